@@ -1,0 +1,165 @@
+"""Places in users' files, and errors and warnings as values."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cached_property
+from types import TracebackType
+from typing import Literal, NamedTuple, Protocol
+
+from cmlang import limits
+from cmlang.text import printable, width
+
+_EXCERPT_WIDTH = 100
+
+
+class Location(NamedTuple):
+    """A place, worked out for display. Lines and columns count from 1."""
+
+    file: str
+    line: int
+    column: int
+    text: str
+    marked: tuple[int, int]
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+    def excerpt(self) -> str:
+        """The line with carets under the marked part, cut to fit a terminal."""
+        start, end = self.marked
+        first = max(0, min(start - _EXCERPT_WIDTH // 2, len(self.text) - _EXCERPT_WIDTH))
+        last = first + _EXCERPT_WIDTH
+        before = ("..." if first else "") + printable(self.text[first:start])
+        marked = printable(self.text[start : min(end, last)])
+        after = printable(self.text[end:last]) + ("..." if last < len(self.text) else "")
+        carets = " " * width(before) + "^" * max(1, width(marked))
+        return f"{self.line:>5} | {before}{marked}{after}\n{' ' * max(5, len(str(self.line)))} | {carets}"
+
+
+class Place(Protocol):
+    def locate(self) -> Location: ...
+
+
+class Source:
+    """The text of one file, with `\\n` for every line end."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+
+class Span(NamedTuple):
+    source: Source
+    start: int
+    end: int
+
+    @property
+    def text(self) -> str:
+        return self.source.text[self.start : self.end]
+
+    def to(self, last: Span) -> Span:
+        return Span(self.source, self.start, last.end)
+
+    def locate(self) -> Location:
+        starts = self.source.line_starts
+        line = bisect_right(starts, self.start)
+        begin = starts[line - 1]
+        text = self.source.text[begin : starts[line] - 1 if line < len(starts) else None]
+        column = self.start - begin
+        return Location(self.source.name, line, column + 1, text, (column, min(self.end - begin, len(text))))
+
+
+class Diagnostic(NamedTuple):
+    severity: Literal["error", "warning"]
+    message: str
+    place: Place | None = None
+    hint: str | None = None
+    related: tuple[tuple[str, Place], ...] = ()
+
+    def __str__(self) -> str:
+        lines = [_shown(self.severity, self.message, self.place)]
+        lines += [_shown("note", message, place) for message, place in self.related]
+        if self.hint:
+            lines.append(f"  hint: {printable(self.hint)}")
+        return "\n".join(lines)
+
+    def position(self) -> tuple[str, int, int]:
+        return self.place.locate()[:3] if self.place else ("", 0, 0)
+
+
+def _shown(kind: str, message: str, place: Place | None) -> str:
+    if place is None:
+        return f"cm: {kind}: {printable(message)}"
+    location = place.locate()
+    return f"{printable(str(location))}: {kind}: {printable(message)}\n{location.excerpt()}"
+
+
+class CmError(Exception):
+    """A fault in a model, its data or the call. `diagnostics` holds every one that was found."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(diagnostics)
+        super().__init__(self.diagnostics)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.diagnostics))
+
+
+def error(message: str, place: Place | None, hint: str | None, *related: tuple[str, Place]) -> CmError:
+    return CmError([Diagnostic("error", message, place, hint, related)])
+
+
+def already_reported() -> CmError:
+    """Abandons a line whose fault follows from one that has its own message."""
+    return CmError([])
+
+
+class Report:
+    """Gathers diagnostics. As a context manager it records a CmError and lets the work go on."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, tuple[str, int, int]], Diagnostic] = {}
+        self.error_count = 0
+        # False after a misspelt rule or squash, when every check that depends on it would be a false alarm.
+        self.settings_sound = True
+
+    def add(self, *diagnostics: Diagnostic) -> None:
+        for diagnostic in diagnostics:
+            key = diagnostic.message, diagnostic.position()
+            if key not in self._found and self.error_count <= limits.ERRORS:
+                self._found[key] = diagnostic
+                self.error_count += diagnostic.severity == "error"
+        if self.error_count > limits.ERRORS:
+            stop = f"stopped at the limit of {limits.ERRORS} errors"
+            raise CmError([*self.diagnostics(), Diagnostic("error", stop, hint="mend these and check again")])
+
+    def error(self, message: str, place: Place | None, hint: str | None, *related: tuple[str, Place]) -> None:
+        self.add(Diagnostic("error", message, place, hint, related))
+
+    def warn(self, message: str, place: Place | None, hint: str | None, *related: tuple[str, Place]) -> None:
+        self.add(Diagnostic("warning", message, place, hint, related))
+
+    def diagnostics(self) -> list[Diagnostic]:
+        return [self._found[key] for key in sorted(self._found, key=lambda key: key[1])]
+
+    def stop_on_errors(self) -> None:
+        if self.error_count:
+            raise CmError(self.diagnostics())
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(
+        self, kind: type[BaseException] | None, fault: BaseException | None, trace: TracebackType | None
+    ) -> bool:
+        if not isinstance(fault, CmError) or self.error_count > limits.ERRORS:
+            return False
+        self.add(*fault.diagnostics)
+        return True

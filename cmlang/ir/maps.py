@@ -1,0 +1,130 @@
+"""Concepts, and the map that they make with links and settings."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from cmlang.arrays import Flags, Floats, Ints
+from cmlang.diagnostics import Place
+from cmlang.ir.links import Links
+from cmlang.ir.settings import MapSettings, Squash
+
+
+class Bounds(NamedTuple):
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, slots=True)
+class Concept:
+    name: str
+    place: Place = field(compare=False)
+    # Where each option was given, by the name of its field.
+    places: dict[str, Place] = field(compare=False, default_factory=dict)
+    label: str | None = None
+    value: float | None = None
+    range: Bounds | None = None
+    held: bool = False
+    bias: float | None = None
+    squash: Squash | None = None
+    threshold: float | None = None
+    unit: str | None = None
+    group: str | None = None
+    note: str | None = None
+    position: tuple[float, float] | None = None
+    layer: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Concepts:
+    """Sorted by name, so that the order of lines changes no sum. `listing` is the order of declaration.
+
+    In the columns, NaN stands for "not given".
+    """
+
+    each: tuple[Concept, ...]
+    listing: Ints
+    layers: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.each)
+
+    def __getitem__(self, concept: int) -> Concept:
+        return self.each[concept]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [concept.name for concept in self.each]
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {name: concept for concept, name in enumerate(self.names)}
+
+    @cached_property
+    def value(self) -> Floats:
+        return np.array([concept.value for concept in self.each], dtype=float)
+
+    @cached_property
+    def bias(self) -> Floats:
+        return np.array([concept.bias for concept in self.each], dtype=float)
+
+    @cached_property
+    def threshold(self) -> Floats:
+        return np.array([concept.threshold for concept in self.each], dtype=float)
+
+    @cached_property
+    def low(self) -> Floats:
+        return np.array([concept.range.low if concept.range else -np.inf for concept in self.each])
+
+    @cached_property
+    def high(self) -> Floats:
+        return np.array([concept.range.high if concept.range else np.inf for concept in self.each])
+
+    @cached_property
+    def held(self) -> Flags:
+        return np.array([concept.held for concept in self.each], dtype=bool)
+
+    @cached_property
+    def level(self) -> Ints:
+        """The position of each concept's layer, or -1."""
+        levels: dict[str | None, int] = {layer: level for level, layer in enumerate(self.layers)}
+        return np.array([levels.get(concept.layer, -1) for concept in self.each], dtype=np.intp)
+
+    @cached_property
+    def own_squashes(self) -> dict[int, Squash]:
+        return {at: concept.squash for at, concept in enumerate(self.each) if concept.squash}
+
+    def marked(self, concepts: Ints) -> Flags:
+        flags = np.zeros(len(self), dtype=bool)
+        flags[concepts] = True
+        return flags
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    concepts: Concepts
+    links: Links
+    settings: MapSettings
+
+    @cached_property
+    def selective(self) -> Flags:
+        return self.concepts.marked(self.links.target[self.links.selective])
+
+    @cached_property
+    def anchored(self) -> Flags:
+        """Concepts with a value and no bias: observed, or drivers if no link line feeds them."""
+        return ~np.isnan(self.concepts.value) & np.isnan(self.concepts.bias) & ~self.selective
+
+    @cached_property
+    def drivers(self) -> Flags:
+        return self.anchored & ~self.concepts.marked(self.links.target)
+
+
+@dataclass(frozen=True)
+class Prune:
+    by: Literal["below", "top"]
+    amount: float
+    into: tuple[int, ...] | None
+    place: Place = field(compare=False)

@@ -1,0 +1,24 @@
+"""Limits of size and nesting. docs/limits.md lists them for users."""
+
+FILE_BYTES = 200_000_000
+CONCEPTS = 1_000_000
+LINKS = 5_000_000
+NESTING = 20
+USE_DEPTH = 50
+WITH_DEPTH = 50
+DELAY = 1_000
+PERIODS = 1_000
+STEPS = 100_000
+ERRORS = 500
+# Numbers kept for one run: concepts x steps of a trace, or of the past that delayed links read.
+RUN_CELLS = 20_000_000
+DENSE_CELLS = 50_000_000
+# Concepts in one loop without delay under the dendritic rule. Its gain is a dense eigenvalue problem.
+LOOP_CONCEPTS = 2_000
+# (Links + concepts + levers) x periods in one goal.
+PLAN_CELLS = 5_000_000
+SOLVER_SECONDS = 60.0
+# Sums and squares of numbers up to this size stay finite.
+MAGNITUDE = 1e100
+# HiGHS reads 1e20 as infinite and refuses a coefficient above 1e15.
+PLAN_MAGNITUDE = 1e15

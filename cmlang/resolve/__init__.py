@@ -1,0 +1,1 @@
+"""Syntax tree to checked model: includes, names, terms, and every check."""

@@ -1,0 +1,183 @@
+"""Gathers each concept from its `concept` and `set` lines, across files, and orders the layers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from cmlang import limits
+from cmlang.diagnostics import Place, Report, error
+from cmlang.ir.maps import Bounds, Concept, Concepts
+from cmlang.resolve.cursor import Cursor, present
+from cmlang.resolve.includes import File
+from cmlang.resolve.lines import LAYER, Lines
+from cmlang.resolve.names import Names
+from cmlang.resolve.precedence import Claim, given_twice, winners
+from cmlang.resolve.settings import read_squash
+from cmlang.syntax.tree import Name
+from cmlang.text import spell
+
+
+def _value(cursor: Cursor) -> float | None:
+    return None if cursor.accept("?") else cursor.number()
+
+
+def _range(cursor: Cursor) -> Bounds:
+    bounds = cursor.bounds()
+    if bounds.high - bounds.low < 1 / limits.MAGNITUDE:
+        raise error("this range has no width", cursor.last, "to fix a concept's value, write held")
+    return bounds
+
+
+def _position(cursor: Cursor) -> tuple[float, ...]:
+    _, numbers = cursor.call("a position")
+    if len(numbers) != 2:
+        raise error("a position has two numbers", cursor.last, "for example: position (120, 40)")
+    return tuple(numbers)
+
+
+_OPTIONS: dict[str, Callable[[Cursor], Any]] = {
+    "": Cursor.string,
+    "=": _value,
+    "in": _range,
+    "held": present,
+    "bias": Cursor.number,
+    "squash": read_squash,
+    "threshold": Cursor.number,
+    "unit": Cursor.text,
+    "group": Cursor.text,
+    "note": Cursor.string,
+    "position(": _position,
+}
+_FIELDS = {"": "label", "=": "value", "in": "range", "position(": "position"}
+
+
+class ConceptTable:
+    """Every claim about every concept, until `finish` settles them."""
+
+    def __init__(self, files: Sequence[File], report: Report) -> None:
+        self.files, self.report = files, report
+        self.overrides = [file.overrides for file in files]
+        self.doubtful = set[str]().union(*(file.lines.doubtful for file in files))
+        self.declared: dict[str, dict[int, Place]] = defaultdict(dict)
+        self.claims: dict[str, list[tuple[str, Claim[Any]]]] = defaultdict(list)
+        self.needs_value: dict[str, Place] = {}
+        self.settings_of_value: list[Name] = []
+        self.layers: list[list[Name]] = [[] for _ in files]
+        for owner, file in enumerate(files):
+            self._read_file(owner, file.lines)
+
+    def _read_file(self, owner: int, lines: Lines) -> None:
+        declarations: list[tuple[Cursor, Name | None]] = [
+            (cursor, None) for cursor in lines.cursors("concept")
+        ]
+        for block in lines.blocks:
+            if block.kind.text == "layer":
+                inside = Lines(block.body, LAYER, self.report)
+                self.doubtful |= inside.doubtful
+                declarations += [(cursor, block.name) for cursor in inside.cursors("concept")]
+                if block.name:
+                    self.layers[owner].append(block.name)
+                elif block.intact:
+                    self.report.error(
+                        "this layer has no name", block.kind.span, "for example: layer levers {"
+                    )
+        for cursor, layer in sorted(declarations, key=lambda each: each[0].line.start):
+            with self.report:
+                self._declare(cursor, owner, layer)
+        for cursor in lines.cursors("set"):
+            with self.report:
+                name = cursor.name("a concept")
+                self.needs_value.pop(name.text, None)
+                cursor.expect("=")
+                value = cursor.number()
+                cursor.end()
+                self.set_value(name, Claim(owner, value, cursor.line))
+
+    def _declare(self, cursor: Cursor, owner: int, layer: Name | None) -> None:
+        names = []
+        for _ in cursor.each():
+            name = cursor.name("a concept's name")
+            names.append(name.text)
+            if owner in self.declared[name.text]:
+                given_twice(
+                    f"the concept {spell(name.text)}", self.declared[name.text][owner], name.span, self.report
+                )
+                return
+            self.declared[name.text][owner] = name.span
+            if layer:
+                self.claims[name.text].append(("layer", Claim(owner, layer.text, name.span)))
+        if len(self.declared) > limits.CONCEPTS:
+            self.report.error(
+                f"past the limit of {limits.CONCEPTS:,} concepts", cursor.line, "split the model"
+            )
+            self.report.stop_on_errors()
+        self.doubtful.update(names)  # until the line has been read whole
+        values, places = cursor.options(_OPTIONS)
+        if len(names) > 1 and (single := places.get("=") or places.get("")):
+            raise error("a list of concepts takes no value or label", single, "give each a line of its own")
+        self.doubtful.difference_update(names)
+        for word, value in values.items():
+            for each in names:
+                if value is None:
+                    self.needs_value[each] = places[word]
+                else:
+                    self.claims[each].append((_FIELDS.get(word, word), Claim(owner, value, places[word])))
+
+    def set_value(self, name: Name, claim: Claim[Any]) -> None:
+        self.settings_of_value.append(name)
+        claims = self.claims[name.text]
+        for earlier in [each for each in claims if each[0] == "value" and each[1].owner == claim.owner]:
+            hint = "give the value in one place"
+            self.report.warn(
+                "this replaces a value in the same file", claim.place, hint, ("here", earlier[1].place)
+            )
+            claims.remove(earlier)
+        claims.append(("set", claim))
+
+    def finish(self) -> Names:
+        names = sorted(self.declared)
+        index = {name: at for at, name in enumerate(names)}
+        listing = np.array([index[name] for name in self.declared], dtype=np.intp)
+        concepts = Concepts(tuple(map(self._concept, names)), listing, self._layer_order())
+        found = Names(concepts, self.doubtful)
+        for name in self.settings_of_value:
+            with self.report:
+                found.concept(name)
+        return found
+
+    def _concept(self, name: str) -> Concept:
+        claims = (("value" if field == "set" else field, claim) for field, claim in self.claims.get(name, ()))
+        won = winners(claims, self.overrides, lambda field: f"the {field} of {spell(name)}", self.report)
+        if name in self.needs_value and "value" not in won and name not in self.doubtful:
+            self.report.error(
+                f"{spell(name)} needs a value", self.needs_value[name], f"add: set {spell(name)} = ..."
+            )
+        places = {field: claim.place for field, claim in won.items()}
+        values = {field: claim.value for field, claim in won.items()}
+        return Concept(name, self.declared[name][max(self.declared[name])], places, **values)
+
+    def _layer_order(self) -> tuple[str, ...]:
+        """A file's own layers keep their order. An included layer stands where its `use` line does."""
+        orders: list[list[str]] = []
+        for file, layers in zip(self.files, self.layers, strict=True):
+            for first, second in pairwise(sorted(layers, key=lambda layer: layer.text)):
+                if first.text == second.text:
+                    given_twice(f"the layer {spell(first.text)}", first.span, second.span, self.report)
+            for layer in layers:
+                if layer.text in self.declared:
+                    self.report.error(
+                        f"{spell(layer.text)} names a layer and a concept", layer.span, "rename one"
+                    )
+            own = {layer.text: layer.span.start for layer in layers}
+            position: dict[str, tuple[int, float]] = {name: (start, 0) for name, start in own.items()}
+            for start, used in file.uses:
+                # An included layer that follows one that this file places goes on following it.
+                for rank, name in enumerate(orders[used], start=1):
+                    start = own.get(name, start)
+                    later = (own[other] for other in orders[used][rank:] if other in own)
+                    position.setdefault(name, min([(start, rank), *((other, -1 / rank) for other in later)]))
+            orders.append(sorted(position, key=position.__getitem__))
+        return tuple(orders[-1])

@@ -1,0 +1,198 @@
+"""Reads a line's items from left to right, and says what it wanted where it finds something else."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from cmlang.diagnostics import CmError, Span, error
+from cmlang.ir.blocks import When
+from cmlang.ir.maps import Bounds
+from cmlang.syntax.tree import Call, Item, Name, Number, Range, String, Symbol
+from cmlang.text import exact, one_of
+
+T = TypeVar("T")
+
+
+class Cursor:
+    """`usage` is an example of a right line, which serves as the hint."""
+
+    def __init__(self, items: Sequence[Item], line: Span, usage: str) -> None:
+        self.items, self.line, self.usage = items, line, usage
+        self.position = 0
+
+    @property
+    def next(self) -> Item | None:
+        return self.items[self.position] if self.position < len(self.items) else None
+
+    @property
+    def last(self) -> Span:
+        return self.items[self.position - 1].span
+
+    def wanted(self, what: str) -> CmError:
+        hint = f"for example: {self.usage}"
+        if self.next is None:
+            return error(f"{what} is missing", self.line._replace(start=self.line.end), hint)
+        if slip := self._number_slip():
+            return slip
+        return error(f"expected {what}, not {self.next.span.text[:40]}", self.next.span, hint)
+
+    def _number_slip(self) -> CmError | None:
+        """The usual ways to mistype the number that has just been read."""
+        if not self.position or not isinstance(self.items[self.position - 1], Number | Range):
+            return None
+        start = self.last.start
+        rest = self.line.source.text[start : min(self.line.end, start + 80)]
+        if found := re.match(r"[-+]?[\d.]+(?:,\d[\d.]*)+", rest):
+            hint = f"write {found[0].replace(',', '.')}, with a decimal point"
+            if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?|.*\.\.[1-9]\d{0,2}(,\d{3})+", found[0]):
+                whole = f"write {found[0].replace(',', '')} with no thousands separator"
+                hint = f"{whole}, or {hint[6:]}" if re.fullmatch(r"[^,.]*,\d+", found[0]) else whole
+            return error(
+                "a number has no comma in it", Span(self.line.source, start, start + found.end()), hint
+            )
+        if found := re.match(r"(\d[\d.]*) ?- ?(\d[\d.]*)", rest):
+            span = Span(self.line.source, start, start + found.end())
+            return error("a range is written with two dots", span, f"write {found[1]}..{found[2]}")
+        return None
+
+    def take(self, kind: type[T], what: str) -> T:
+        item = self.next
+        if not isinstance(item, kind):
+            raise self.wanted(what)
+        self.position += 1
+        return item
+
+    def accept(self, *texts: str) -> str | None:
+        """Takes the next item if it is one of these words or symbols."""
+        item = self.next
+        if (isinstance(item, Symbol) or (isinstance(item, Name) and not item.quoted)) and item.text in texts:
+            self.position += 1
+            return item.text
+        return None
+
+    def expect(self, *texts: str) -> str:
+        if found := self.accept(*texts):
+            return found
+        raise self.wanted(" or ".join(texts))
+
+    def end(self) -> None:
+        if self.next is not None:
+            raise self.wanted("the end of the line")
+
+    def name(self, what: str = "a name") -> Name:
+        return self.take(Name, what)
+
+    def string(self) -> str:
+        return self.take(String, 'text in "double quotes"').value
+
+    def text(self) -> str:
+        """A string, or one word without its quotes."""
+        return self.name().text if isinstance(self.next, Name) else self.string()
+
+    def each(self) -> Iterator[None]:
+        """Yields once for each element of a comma list, which the caller reads."""
+        yield
+        while self.accept(","):
+            yield
+
+    def number(self, low: float = float("-inf"), high: float = float("inf")) -> float:
+        number = self.take(Number, "a number")
+        return _checked(number, low, high)
+
+    def whole(self, low: float, high: float) -> int:
+        return _whole(self.take(Number, "a whole number"), low, high)
+
+    def bounds(self) -> Bounds:
+        if isinstance(self.next, Number):
+            self.position += 1
+            slip = self._number_slip()
+            self.position -= 1
+            if slip:
+                raise slip
+        written = self.take(Range, "a range")
+        low, high = (_checked(end, float("-inf"), float("inf")) for end in written[:2])
+        if low > high:
+            hint = f"write the smaller end first: {exact(high)}..{exact(low)}"
+            raise error("this range runs backwards", written.span, hint)
+        return Bounds(low, high)
+
+    def when(self) -> When:
+        """One period or step, or a range of them."""
+        written = self.next
+        if isinstance(written, Range):
+            self.bounds()
+            first, last = (_whole(end, -(10**9), 10**9) for end in written[:2])
+        else:
+            first = last = self.whole(-(10**9), 10**9)
+        return When(range(first, last + 1), self.last)
+
+    def call(self, what: str) -> tuple[Name, list[float]]:
+        """A word, with any numbers in parentheses."""
+        if isinstance(self.next, Name):
+            return self.name(), []
+        call = self.take(Call, what)
+        inside = Cursor(call.arguments.items, call.span._replace(end=call.span.end - 1), self.usage)
+        numbers = [inside.number() for _ in inside.each()]
+        inside.end()
+        return call.name, numbers
+
+    def options(
+        self, readers: Mapping[str, Callable[["Cursor"], Any]]
+    ) -> tuple[dict[str, Any], dict[str, Span]]:
+        """The rest of the line as options in any order, and where each stands.
+
+        A string on its own goes to the reader named "". A reader for `word (a, b)` is named "word(".
+        """
+        values: dict[str, Any] = {}
+        places: dict[str, Span] = {}
+        while (item := self.next) is not None:
+            if isinstance(item, String) and "" in readers:
+                word = ""
+            elif isinstance(item, Call) and item.name.text + "(" in readers:
+                word = item.name.text + "("
+            elif isinstance(item, Symbol) and item.text in readers:
+                word = self.expect(item.text)
+            elif not isinstance(item, Name):
+                raise self.wanted("an option or the end of the line")
+            elif not (word := self.accept(*readers) or ""):
+                known = [word.rstrip("(") for word in readers if word[:1].isalpha()]
+                if item.text in known:
+                    raise error(
+                        f"{item.text} is not written like this", item.span, f"for example: {self.usage}"
+                    )
+                hint = one_of(item.text, known) if known else f"for example: {self.usage}"
+                if self.position == 1 and isinstance(self.items[0], Name) and not hint.startswith("did"):
+                    hint = (
+                        f"put a name with spaces in backticks: `{self.items[0].text} {item.text}`; or {hint}"
+                    )
+                raise error(f"{item.text} is not an option here", item.span, hint)
+            if word in values:
+                what = word.rstrip("(") or "the text in quotes"
+                raise error(f"{what} is given twice on this line", item.span, "keep one of them")
+            values[word] = readers[word](self)
+            places[word] = item.span.to(self.last)
+        return values, places
+
+
+def present(_: Cursor) -> bool:
+    """The reader of an option that is one word."""
+    return True
+
+
+def _checked(number: Number, low: float, high: float) -> float:
+    if number.percent:
+        hint = (
+            f"write {exact(number.value)} or {exact(number.value / 100)}, whichever is in the units you mean"
+        )
+        raise error("% is only for shares and for raise", number.span, hint)
+    if number.value < low:
+        raise error(f"this must be at least {exact(low)}", number.span, f"write {exact(low)} or more")
+    if number.value > high:
+        raise error(f"this is past the limit of {high:,}", number.span, f"write {exact(high)} or less")
+    return number.value
+
+
+def _whole(number: Number, low: float, high: float) -> int:
+    if not _checked(number, low, high).is_integer():
+        raise error("this must be a whole number", number.span, f"write {round(number.value)}, for example")
+    return int(number.value)

@@ -1,0 +1,50 @@
+"""Reads `expect` lines."""
+
+from typing import cast
+
+from cmlang.diagnostics import Report, error
+from cmlang.ir.blocks import Comparison, Expectation
+from cmlang.ir.settings import MapSettings
+from cmlang.resolve.checks import check_when
+from cmlang.resolve.cursor import Cursor
+from cmlang.resolve.lines import Lines
+from cmlang.resolve.names import Names
+from cmlang.syntax.tree import Name, Path, String
+
+_KEYED_BY_CONCEPT = ("values", "change", "low", "high", "trace")
+
+
+def read_expectations(
+    lines: Lines, names: Names, settings: MapSettings, in_block: bool, report: Report
+) -> tuple[Expectation, ...]:
+    expectations = []
+    for cursor in lines.cursors("expect"):
+        with report:
+            expectation = _read(cursor, names)
+            check_when(expectation.when, settings, report)
+            if not in_block and (
+                expectation.test in ("rises", "falls") or expectation.path[:-1] == ("change",)
+            ):
+                hint = "put it in a scenario, whose change is measured from the baseline"
+                raise error("the baseline has no change", cursor.line, hint)
+            expectations.append(expectation)
+    return tuple(expectations)
+
+
+def _read(cursor: Cursor, names: Names) -> Expectation:
+    is_path = isinstance(cursor.next, Path)
+    parts = cursor.take(Path, "a path").parts if is_path else (cursor.name("a concept"),)
+    if not is_path or (len(parts) == 2 and parts[0].text in _KEYED_BY_CONCEPT):
+        names.concept(parts[-1])
+    path = tuple(part.text for part in parts)
+    if not is_path and (direction := cursor.accept("rises", "falls")):
+        options, _ = cursor.options({"at": Cursor.when})
+        rises = direction == "rises"
+        return Expectation(path, "rises" if rises else "falls", None, None, options.get("at"), cursor.line)
+    test = cast(Comparison, cursor.expect("=", "<=", ">=", "<", ">"))
+    is_word = is_path and test == "=" and isinstance(cursor.next, Name | String)
+    wanted = cursor.text() if is_word else cursor.number()
+    options, places = cursor.options({"+-": lambda cursor: cursor.number(low=0), "at": Cursor.when})
+    if "+-" in options and (test != "=" or is_word):
+        raise error("+- goes with = and a number", places["+-"], "move the bound itself")
+    return Expectation(path, test, wanted, options.get("+-"), options.get("at"), cursor.line)

@@ -1,0 +1,131 @@
+"""Reads a goal's conditions, levers, aim and budgets."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, cast
+
+from cmlang import limits
+from cmlang.diagnostics import Report, Span, error
+from cmlang.ir.blocks import Aim, Comparison, Condition, Goal, Lever, Scenario
+from cmlang.ir.maps import Bounds, Map
+from cmlang.ir.settings import GoalSettings
+from cmlang.resolve.checks import check_value, check_when
+from cmlang.resolve.cursor import Cursor, present
+from cmlang.resolve.names import Names
+from cmlang.resolve.precedence import Claim, given_twice, winners
+from cmlang.resolve.scenarios import GOAL_SETTINGS, Draft
+from cmlang.text import counted, spell
+
+_LARGEST = limits.PLAN_MAGNITUDE
+
+
+def _amounts(cursor: Cursor) -> Bounds:
+    bounds = cursor.bounds()
+    if max(-bounds.low, bounds.high) > _LARGEST:
+        raise error(f"this is past a plan's limit of {_LARGEST:g}", cursor.last, "use a larger unit")
+    return bounds
+
+
+_LEVER_OPTIONS = {
+    "step": _amounts,
+    "total": _amounts,
+    "in": _amounts,
+    "cost": lambda cursor: cursor.number(0, _LARGEST),
+    "upkeep": lambda cursor: cursor.number(0, _LARGEST),
+    "whole": present,
+    "at": Cursor.when,
+}
+
+
+def read_goal(
+    draft: Draft,
+    circumstances: Scenario,
+    map: Map,
+    names: Names,
+    overrides: Mapping[str, Claim[Any]],
+    report: Report,
+) -> Goal:
+    """`map` has the goal's settings. `overrides` are settings from the command line."""
+    lines, errors = draft.lines, report.error_count
+    conditions: list[Condition] = []
+    levers: dict[int, Lever] = {}
+    aims: list[Aim] = []
+    words: tuple[Literal["reach", "keep"], ...] = ("reach", "keep")
+    for word in words:
+        for cursor in lines.cursors(word):
+            with report:
+                conditions.append(condition := _read_condition(word, cursor, names))
+                check_value(map, condition.concept, condition.bound, condition.place, report)
+                check_when(condition.when, map.settings, report)
+    for cursor in lines.cursors("lever"):
+        with report:
+            lever = _read_lever(cursor, names, map)
+            check_when(lever.when, map.settings, report)
+            if (first := levers.setdefault(lever.concept, lever)) is not lever:
+                given_twice(
+                    f"the lever {spell(map.concepts.names[lever.concept])}", first.place, lever.place, report
+                )
+    for verb, direction in (("maximize", 1), ("minimize", -1)):
+        for cursor in lines.cursors(verb):
+            with report:
+                aims.append(Aim(names.read(cursor), direction, cursor.line))
+                cursor.end()
+    for aim in aims[1:]:
+        given_twice("the aim", aims[0].place, aim.place, report)
+    if report.error_count == errors and lines.complete:
+        if not any(lines.cursors(word) for word in ("reach", "keep", "maximize", "minimize")):
+            report.error("this goal asks for nothing", draft.place, "add a line such as: reach rating >= 40")
+        if not lines.cursors("lever"):
+            report.error(
+                "this goal has no lever", draft.place, "add a line such as: lever staff step 0..20 cost 3"
+            )
+    if report.settings_sound and not map.settings.dendritic:
+        report.error("this version plans only under the dendritic rule", draft.place, "add: rule = dendritic")
+
+    claims = (claim for claim in draft.settings if claim[0] in GOAL_SETTINGS)
+    given = winners(claims, {draft.number: frozenset()}, str, report) | dict(overrides)
+    settings = GoalSettings(**{name: claim.value for name, claim in given.items()})
+    periods = len(map.settings.periods)
+    if report.settings_sound and settings.period_budget and len(settings.period_budget) not in (1, periods):
+        message = (
+            f"{counted(len(settings.period_budget), 'budget')} are given for {counted(periods, 'period')}"
+        )
+        hint = "give one for all periods or one for each; a number has a decimal point, and no comma"
+        report.error(message, given["period_budget"].place, hint)
+    if (len(map.links) + len(map.concepts) + len(levers)) * periods > limits.PLAN_CELLS:
+        message = f"(links + concepts + levers) x periods is past a goal's limit of {limits.PLAN_CELLS:,}"
+        report.error(message, draft.place, "use fewer periods, or a smaller map")
+    conditions.sort(
+        key=lambda each: (each.concept, each.word, each.test, each.bound, str(each.when and each.when[0]))
+    )
+    return Goal(
+        circumstances,
+        tuple(conditions),
+        tuple(levers[concept] for concept in sorted(levers)),
+        aims[0] if aims else None,
+        settings,
+        {name: cast(Span, claim.place) for name, claim in given.items()},
+    )
+
+
+def _read_condition(word: Literal["reach", "keep"], cursor: Cursor, names: Names) -> Condition:
+    concept = names.read(cursor)
+    if strict := cursor.accept("<", ">"):
+        raise error(f"no plan is the cheapest under {strict}", cursor.last, f"write {strict}=")
+    test = cast(Comparison, cursor.expect(">=", "<=", "="))
+    bound = cursor.number(-_LARGEST, _LARGEST)
+    options, _ = cursor.options({"at": Cursor.when})
+    return Condition(word, concept, test, bound, options.get("at"), cursor.line)
+
+
+def _read_lever(cursor: Cursor, names: Names, map: Map) -> Lever:
+    concept = names.read(cursor)
+    options, places = cursor.options(_LEVER_OPTIONS)
+    if "in" in options:
+        hint = "say how far it may move in one period, such as step 0..5, and in all, such as total 0..20"
+        raise error("a lever of a dendritic map moves by steps, and takes no in", places["in"], hint)
+    if "step" not in options:
+        raise cursor.wanted("step with how far the lever may move in one period")
+    if "whole" in options and math.ceil(options["step"].low) > options["step"].high:
+        raise error("this range holds no whole number", places["step"], "widen it, or drop whole")
+    return Lever(concept, place=cursor.line, when=options.pop("at", None), **options)

@@ -1,0 +1,109 @@
+"""Sorts the lines of a file or block by what they say, and refuses those that do not belong there."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cmlang.diagnostics import Report
+from cmlang.resolve.cursor import Cursor
+from cmlang.syntax.tree import Block, Broken, Clause, Link, LinkRows, Setting, Statement
+from cmlang.text import did_you_mean, listed, one_of
+
+USAGE = {
+    "use": 'use "other.cm"',
+    "concept": 'concept rain "Rainfall" = 900 in 0..1200 unit "mm" position (120, 40)',
+    "set": "set rain = 0.5",
+    "term": "term strong = tri(0.5, 0.75, 1)",
+    "prune": "prune below 0.1, or prune top 3 into rating",
+    "expect": "expect rating = 31.5 +- 0.1 at 2023",
+    "with": "with drought",
+    "hold": "hold rain = 0.1 at 3..10",
+    "raise": "raise projects by 5 at 2021",
+    "reach": "reach rating >= 40 at 2025",
+    "keep": "keep cash >= 0",
+    "lever": "lever staff step 0..20 total 0..60 cost 0.5 upkeep 0.1 whole at 2021..2025",
+    "maximize": "maximize rating",
+    "minimize": "minimize pollution",
+}
+
+
+class Room(NamedTuple):
+    """What one kind of block may hold."""
+
+    where: str
+    words: tuple[str, ...]
+    blocks: tuple[str, ...] = ()
+    links_and_settings: bool = True
+
+
+FILE = Room(
+    "at the top of a file",
+    ("use", "concept", "set", "term", "prune", "expect"),
+    ("layer", "scenario", "goal"),
+)
+LAYER = Room("in a layer", ("concept",), links_and_settings=False)
+SCENARIO = Room("in a scenario", ("with", "hold", "set", "raise", "expect"))
+GOAL = Room("in a goal", (*SCENARIO.words, "reach", "keep", "lever", "maximize", "minimize"))
+_ROOMS = (FILE, LAYER, SCENARIO, GOAL)
+
+
+class Lines:
+    """`doubtful` holds names from lines with a syntax error, whose absence needs no second message."""
+
+    def __init__(self, body: Iterable[Statement], room: Room, report: Report) -> None:
+        self.settings: list[Setting] = []
+        self.links: list[Link | LinkRows] = []
+        self.blocks: list[Block] = []
+        self.doubtful: set[str] = set()
+        self.complete = True
+        self._clauses: dict[str, list[Clause]] = defaultdict(list)
+        errors = report.error_count
+        for line in body:
+            if isinstance(line, Clause):
+                if _allowed(line, room, report):
+                    self._clauses[line.word.text].append(line)
+                else:
+                    self.doubtful.update(item.span.text.strip("`") for item in line.items)
+            elif isinstance(line, Block):
+                if _allowed(line, room, report):
+                    self.blocks.append(line)
+                else:
+                    self.doubtful.update(line.span.text.replace(",", " ").split())
+            elif isinstance(line, Broken):
+                self.doubtful.update(line.names)
+                self.complete = False
+            elif isinstance(line, Setting | Link | LinkRows) and not room.links_and_settings:
+                report.error(
+                    f"this line does not belong {room.where}", line.span, "move it out of the braces"
+                )
+            elif isinstance(line, Setting):
+                self.settings.append(line)
+            elif isinstance(line, Link | LinkRows):
+                self.links.append(line)
+        self.complete &= report.error_count == errors
+
+    def cursors(self, word: str) -> list[Cursor]:
+        return [Cursor(clause.items, clause.span, USAGE[word]) for clause in self._clauses.get(word, ())]
+
+
+def _allowed(line: Clause | Block, room: Room, report: Report) -> bool:
+    is_block = isinstance(line, Block)
+    word = line.kind if isinstance(line, Block) else line.word
+    allowed = room.blocks if is_block else room.words
+    if word.text in allowed and not word.quoted:
+        return True
+    if isinstance(line, Block) and not line.intact:
+        return False
+    homes = [other.where for other in _ROOMS if word.text in (other.blocks if is_block else other.words)]
+    if homes and not word.quoted:
+        hint = f"it goes {listed(homes, 'or')}" + ("; is a } missing above?" if room != FILE else "")
+        report.error(f"{word.text} does not belong {room.where}", word.span, hint)
+    elif is_block:
+        hint = one_of(word.text, allowed) if allowed else "no block goes inside this one"
+        report.error(f"{word.text} is not a kind of block", word.span, hint)
+    elif word.text in room.blocks:
+        report.error(f"a {word.text} needs braces", line.span, f"write {word.text} NAME {{ on one line")
+    else:
+        hint = did_you_mean(word.text, allowed) or f"a line {room.where} starts with {listed(allowed, 'or')}"
+        report.error(f"no line starts with {word.text}", word.span, hint)
+    return False

@@ -1,0 +1,106 @@
+"""Resolves a whole file, in reading order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from cmlang import limits
+from cmlang.diagnostics import Place, Report, Source
+from cmlang.ir.blocks import Block, Model
+from cmlang.ir.maps import Map, Prune
+from cmlang.ir.settings import MapSettings
+from cmlang.resolve import checks
+from cmlang.resolve.concepts import ConceptTable
+from cmlang.resolve.expectations import read_expectations
+from cmlang.resolve.goals import read_goal
+from cmlang.resolve.includes import File, gather_files
+from cmlang.resolve.link_lines import LinkReader
+from cmlang.resolve.link_ranks import merge_tiers
+from cmlang.resolve.names import Names
+from cmlang.resolve.overrides import read_overrides
+from cmlang.resolve.precedence import winners
+from cmlang.resolve.scenarios import MAP_SETTINGS, Scenarios
+from cmlang.resolve.settings import read_settings
+from cmlang.resolve.weights import Terms
+
+
+def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Model:
+    """The model is whole only if the report holds no error afterwards."""
+    files = gather_files(source, report)
+    main, ranks = files[-1].lines, [file.overrides for file in files]
+
+    table = ConceptTable(files, report)
+    caller = read_overrides(overrides, table.declared, len(files), report)
+    table.overrides.append(frozenset(range(len(files))))
+    for name, claim in caller.values:
+        table.set_value(name, claim)
+    names = table.finish()
+    concepts = names.concepts
+
+    errors = report.error_count
+    claims = [
+        (setting, claim)
+        for owner, file in enumerate(files)
+        for setting, claim in read_settings(file.lines.settings, MAP_SETTINGS, owner, concepts.index, report)
+        if setting != "title" or file.lines is main
+    ]
+    given = winners(claims, ranks, str, report) | caller.map_settings
+    settings = MapSettings(**{setting: claim.value for setting, claim in given.items()})
+    places = {setting: claim.place for setting, claim in given.items()}
+    report.settings_sound = (
+        report.error_count == errors and not {"rule", "squash", "periods"} & names.doubtful
+    )
+
+    reader = LinkReader(names, Terms(files, report), report)
+    tiers = [tier for owner, file in enumerate(files) for tier in reader.tiers(file.lines.links, owner)]
+    map = Map(concepts, merge_tiers(tiers, ranks, concepts, report), settings)
+    prunes = _read_prunes(files, names, report)
+    checks.check_layers(concepts, map.links, report)
+    if not report.error_count:
+        checks.check_thresholds(map, report)
+
+    def check_variant(variant: Map, changed: Mapping[str, Place]) -> None:
+        checks.check_neurons(variant, report)
+        checks.check_map(variant, places | dict(changed), report)
+        # Pruning can open a loop, so a pruned map's loops are checked when it has been pruned.
+        if report.settings_sound and not prunes and not names.doubtful:
+            checks.check_loops(variant, report)
+
+    check_variant(map, {})
+    own = {setting: claim.place for setting, claim in given.items() if claim.owner >= len(files) - 1}
+    checks.check_settings(settings, own, report)
+
+    scenarios = Scenarios(
+        [block for block in main.blocks if block.kind.text != "layer"], map, reader, check_variant
+    )
+    blocks: dict[str, Block] = {}
+    for block in scenarios.blocks:
+        blocks[block] = scenario = scenarios.scenario(block)
+        if (draft := scenarios.drafts[block]).is_goal:
+            goal_map = replace(map, settings=scenario.settings)
+            blocks[block] = read_goal(draft, scenario, goal_map, names, caller.goal_settings, report)
+    if not any(draft.is_goal for draft in scenarios.ordered):
+        for setting, unused in caller.goal_settings.items():
+            report.error(f"this model has no goal for {setting} to apply to", unused.place, "leave it out")
+    expectations = read_expectations(main, names, settings, False, report)
+    return Model(map, prunes, blocks, expectations, frozenset(file.identity for file in files[:-1]))
+
+
+def _read_prunes(files: Sequence[File], names: Names, report: Report) -> tuple[Prune, ...]:
+    prunes = []
+    for cursor in (cursor for file in files for cursor in file.lines.cursors("prune")):
+        with report:
+            options, _ = cursor.options(
+                {
+                    "below": lambda cursor: cursor.number(low=0),
+                    "top": lambda cursor: cursor.whole(1, limits.LINKS),
+                    "into": lambda cursor: names.all_members([cursor.name() for _ in cursor.each()], report),
+                }
+            )
+            into = tuple(options.pop("into").tolist()) if "into" in options else None
+            if not options:
+                raise cursor.wanted("below or top")
+            prunes += [
+                Prune("top" if by == "top" else "below", size, into, cursor.line)
+                for by, size in options.items()
+            ]
+    return tuple(prunes)

@@ -1,0 +1,225 @@
+"""Reads scenarios, and the scenario lines of goals, and folds `with` into them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+from cmlang import limits
+from cmlang.diagnostics import Place, already_reported, error
+from cmlang.ir.blocks import Hold, Raise, Scenario, Start
+from cmlang.ir.maps import Map
+from cmlang.ir.settings import GoalSettings, MapSettings, declared
+from cmlang.resolve.checks import check_layers, check_settings, check_value, check_when
+from cmlang.resolve.cursor import Cursor
+from cmlang.resolve.expectations import read_expectations
+from cmlang.resolve.lines import GOAL, SCENARIO, Lines
+from cmlang.resolve.link_lines import LinkReader
+from cmlang.resolve.link_ranks import first_of_each_line, merge_tiers
+from cmlang.resolve.precedence import Claim, given_twice, rival_lines, winners
+from cmlang.resolve.settings import read_settings
+from cmlang.syntax.tree import Block, Number
+from cmlang.text import one_of, spell
+
+MAP_SETTINGS = declared(MapSettings)
+GOAL_SETTINGS = declared(GoalSettings)
+
+
+class Draft:
+    """The lines of one block itself. `number` is its place in an order in which `with` looks back."""
+
+    def __init__(self, name: str, block: Block, lines: Lines, number: int, reader: LinkReader) -> None:
+        names, report = reader.names, reader.report
+        self.name, self.lines, self.number = name, lines, number
+        self.place = (block.name or block.kind).span
+        self.is_goal = block.kind.text == "goal"
+        known = MAP_SETTINGS | GOAL_SETTINGS if self.is_goal else MAP_SETTINGS
+        self.settings = read_settings(lines.settings, known, number, names.concepts.index, report)
+        self.tiers = reader.tiers(lines.links, number)
+        self.starts: list[tuple[int, Claim[float]]] = []
+        self.holds: list[Hold] = []
+        self.raises: list[Raise] = []
+        for word, read in (("set", self._read_set), ("hold", self._read_hold), ("raise", self._read_raise)):
+            for cursor in lines.cursors(word):
+                with report:
+                    read(names.read(cursor), cursor)
+
+    def _read_set(self, concept: int, cursor: Cursor) -> None:
+        cursor.expect("=")
+        value = cursor.number()
+        cursor.end()
+        self.starts.append((concept, Claim(self.number, value, cursor.line)))
+
+    def _read_hold(self, concept: int, cursor: Cursor) -> None:
+        options, _ = cursor.options({"=": Cursor.number, "at": Cursor.when})
+        if "=" not in options:
+            raise cursor.wanted("= with the value")
+        self.holds.append(Hold(concept, options["="], options.get("at"), self.name, cursor.line))
+
+    def _read_raise(self, concept: int, cursor: Cursor) -> None:
+        options, _ = cursor.options({"by": lambda cursor: cursor.take(Number, "a number"), "at": Cursor.when})
+        if "by" not in options:
+            raise cursor.wanted("by with the amount")
+        amount = options["by"]
+        self.raises.append(
+            Raise(concept, amount.value, amount.percent, options.get("at"), self.name, cursor.line)
+        )
+
+
+class Scenarios:
+    """`check_variant` checks a map that a block's settings or links make."""
+
+    def __init__(
+        self,
+        blocks: list[Block],
+        map: Map,
+        reader: LinkReader,
+        check_variant: Callable[[Map, Mapping[str, Place]], None],
+    ) -> None:
+        self.map, self.reader, self.report, self.check_variant = map, reader, reader.report, check_variant
+        self.blocks: dict[str, Block] = {}
+        for block in blocks:
+            self._name(block)
+        self.drafts: dict[str, Draft] = {}
+        self.ordered: list[Draft] = []
+        self.overrides: list[frozenset[int]] = []
+        for name in self.blocks:
+            self._draft(name, [])
+
+    def _name(self, block: Block) -> None:
+        name = block.name.text if block.name else f"{block.kind.text} at {block.span.start}"
+        if block.name is None and block.intact:
+            self.report.error(
+                f"this {block.kind.text} has no name", block.kind.span, f"{block.kind.text} NAME {{"
+            )
+        if (first := self.blocks.setdefault(name, block)) is not block and first.name and block.name:
+            given_twice(f"the block name {spell(name)}", first.name.span, block.name.span, self.report)
+            self.blocks[f"{name} at {block.span.start}"] = block
+
+    def _draft(self, name: str, chain: list[str]) -> Draft:
+        if name not in self.drafts:
+            block = self.blocks[name]
+            lines = Lines(block.body, GOAL if block.kind.text == "goal" else SCENARIO, self.report)
+            taken: set[int] = set()
+            for cursor in lines.cursors("with"):
+                with self.report:
+                    for _ in cursor.each():
+                        other = self._draft(self._taken_name(cursor, [*chain, name]), [*chain, name])
+                        taken |= {other.number, *self.overrides[other.number]}
+                    cursor.end()
+            self.drafts[name] = Draft(name, block, lines, len(self.ordered), self.reader)
+            self.ordered.append(self.drafts[name])
+            self.overrides.append(frozenset(taken))
+        return self.drafts[name]
+
+    def _taken_name(self, cursor: Cursor, chain: list[str]) -> str:
+        name = cursor.name("a scenario or goal")
+        if name.text not in self.blocks:
+            if name.text in self.reader.names.doubtful:
+                raise already_reported()
+            hint = one_of(
+                name.text, [other for other in self.blocks if other != chain[-1]] or ["a block of this file"]
+            )
+            raise error(f"there is no scenario or goal {spell(name.text)}", name.span, hint)
+        if name.text in chain:
+            loop = " -> ".join(map(spell, [*chain[chain.index(name.text) :], name.text]))
+            raise error(
+                f"{spell(name.text)} takes in itself: {loop}", name.span, "drop one of these with lines"
+            )
+        if len(chain) > limits.WITH_DEPTH:
+            raise error(
+                f"with goes deeper than the limit of {limits.WITH_DEPTH}", name.span, "merge some blocks"
+            )
+        return name.text
+
+    def _taken_in(self, own: Draft) -> list[Draft]:
+        return [*(self.ordered[number] for number in sorted(self.overrides[own.number])), own]
+
+    def settings_of(self, own: Draft) -> tuple[MapSettings, dict[str, Place]]:
+        """A block's settings, and the lines of those that it or its `with` lines give."""
+        claims = (
+            claim for draft in self._taken_in(own) for claim in draft.settings if claim[0] in MAP_SETTINGS
+        )
+        given = winners(claims, self.overrides, str, self.report)
+        values: dict[str, Any] = {setting: claim.value for setting, claim in given.items()}
+        settings = replace(self.map.settings, **values) if values else self.map.settings
+        return settings, {setting: claim.place for setting, claim in given.items()}
+
+    def scenario(self, name: str) -> Scenario:
+        own, report, concepts = self.drafts[name], self.report, self.map.concepts
+        drafts = self._taken_in(own)
+        settings, places = self.settings_of(own)
+        check_settings(settings, {setting: claim.place for setting, claim in own.settings}, report)
+        tiers = [tier for draft in drafts for tier in draft.tiers]
+        links = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
+        map = replace(self.map, settings=settings) if places else self.map
+        if places:
+            self.check_variant(map, places)
+        if len(links):
+            check_layers(concepts, links, report)
+            self.check_variant(replace(map, links=map.links.overridden_by(links)), places)
+            into_driver = map.drivers[links.target] & (links.weight != 0) & (not settings.dendritic)
+            for link in first_of_each_line(links, into_driver):
+                driver = spell(concepts.names[links.target[link]])
+                message = f"{driver} is a driver, which keeps its value, so this link would do nothing"
+                report.error(message, links.place(link), f"to let it update, give {driver} the option bias 0")
+        starts = winners(
+            (start for draft in drafts for start in draft.starts),
+            self.overrides,
+            lambda concept: f"the start of {spell(concepts.names[concept])}",
+            report,
+        )
+        scenario = Scenario(
+            name,
+            own.place,
+            settings,
+            links,
+            tuple(Start(concept, claim.value, claim.place) for concept, claim in starts.items()),
+            self._holds(drafts, settings),
+            tuple(sorted((each for draft in drafts for each in draft.raises), key=lambda each: each.amount)),
+            tuple(sorted(draft.name for draft in drafts[:-1] if draft.is_goal)),
+            read_expectations(own.lines, self.reader.names, settings, True, report),
+        )
+        self._check_actions(scenario, map)
+        return scenario
+
+    def _holds(self, drafts: list[Draft], settings: MapSettings) -> tuple[Hold, ...]:
+        by_concept: dict[int, list[Hold]] = defaultdict(list)
+        for draft in drafts:
+            overridden = frozenset(self.ordered[number].name for number in self.overrides[draft.number])
+            for hold in draft.holds:
+                by_concept[hold.concept].append(replace(hold, overrides=overridden) if overridden else hold)
+        for concept, holds in by_concept.items():
+            for one, other in combinations(holds, 2):
+                first, second = ((hold.when.times if hold.when else settings.times) for hold in (one, other))
+                shared = set(
+                    range(max(first.start, second.start), min(first.stop, second.stop, settings.times.stop))
+                )
+                for hold in holds if shared else ():
+                    if {one.block, other.block} <= hold.overrides:
+                        shared -= set(hold.when.times if hold.when else settings.times)
+                what = f"the hold on {spell(self.map.concepts.names[concept])}"
+                if shared and one.block == other.block:
+                    given_twice(what, one.place, other.place, self.report)
+                elif shared and one.block not in other.overrides and one.value != other.value:
+                    rival_lines(what, one.place, other.place, self.report)
+        return tuple(hold for holds in by_concept.values() for hold in holds)
+
+    def _check_actions(self, scenario: Scenario, map: Map) -> None:
+        valued: tuple[Start | Hold, ...] = (*scenario.starts, *scenario.holds)
+        for each in valued:
+            check_value(map, each.concept, each.value, each.place, self.report)
+        timed: tuple[Hold | Raise, ...] = (*scenario.holds, *scenario.raises)
+        for action in timed:
+            check_when(action.when, map.settings, self.report, may_outlast=action.block != scenario.name)
+        for goal in (self.drafts[name] for name in scenario.replays):
+            planned, own = self.settings_of(goal)[0], map.settings
+            if planned.dendritic != own.dendritic or planned.times.start < own.times.start:
+                message = f"the plan of {spell(goal.name)} does not fit this block's rule or periods"
+                self.report.error(
+                    message, scenario.place, "keep the goal's rule, and start no later than it does"
+                )
+        for start in scenario.starts if map.settings.dendritic else ():
+            hint = "use hold for a fixed value, or raise for a change"
+            self.report.error("a scenario cannot move the start of a dendritic map", start.place, hint)

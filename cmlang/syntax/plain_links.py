@@ -1,0 +1,55 @@
+"""The grammar's PLAIN_LINKS token, cut into columns."""
+
+import re
+
+from cmlang import limits
+from cmlang.diagnostics import Report, Span
+from cmlang.syntax.items import name_text, read_number, read_word_or_sign
+from cmlang.syntax.tree import Item, LinkPart, LinkRows, Range
+
+# The grammar has accepted these lines, so this only finds where their parts end.
+_ROW = re.compile(
+    r"\n[ \t]*(?P<line>(?P<source>`[^`]*`|[^\s-]+)[ \t]*->[ \t]*(?P<target>`[^`]*`|[^\s:]+)[ \t]*:[ \t]*"
+    r'(?P<weight>[^\s"#]+)(?: +after +(\d+))?( +feedback)?(?:[ \t]*"([^"]*)")?)[ \t]*(#.*)?'
+)
+
+
+def read_plain_links(span: Span, report: Report) -> LinkRows:
+    source = span.source
+    rows = list(_ROW.finditer(source.text, span.start, span.end))
+    _, sources, targets, written, delays, feedback, notes, comments = zip(
+        *map(re.Match.groups, rows), strict=True
+    )
+    starts = [row.start() for row in rows]
+
+    def place(row: int, part: LinkPart) -> Span:
+        match = _ROW.match(source.text, starts[row])
+        assert match
+        return Span(source, *match.span(part))
+
+    weights: list[float | Item] = [0.0] * len(rows)
+    for row, text in enumerate(written):
+        if text[-1].isdigit() and ".." not in text and abs(number := float(text)) <= limits.MAGNITUDE:
+            weights[row] = number
+        else:
+            with report:
+                weights[row] = _weight(text, Span(source, *rows[row].span("weight")))
+    return LinkRows(
+        list(map(name_text, sources)),
+        list(map(name_text, targets)),
+        weights,
+        [int(delay) if delay else 0 for delay in delays],
+        list(map(bool, feedback)),
+        list(notes),
+        list(comments),
+        place,
+        place(0, "line").to(span),
+    )
+
+
+def _weight(text: str, span: Span) -> Item:
+    if not text[-1].isdigit():
+        return read_word_or_sign(text, span)
+    low, _, high = text.partition("..")
+    first = read_number(low, span._replace(end=span.start + len(low)))
+    return Range(first, read_number(high, span._replace(start=span.end - len(high))), span) if high else first
