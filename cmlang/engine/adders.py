@@ -1,0 +1,77 @@
+"""The parts that every rule shares: signals with their past, and a stage's sums and squashes."""
+
+import numpy as np
+
+from cmlang.arrays import Floats, Ints, number_distinct
+from cmlang.engine.backends import Backend
+from cmlang.engine.form import MatrixForm, Stage
+from cmlang.engine.squashes import SQUASHES
+
+
+class Signals:
+    """`all` is the present state, followed by what each delayed link reads now."""
+
+    def __init__(self, form: MatrixForm, start: Floats) -> None:
+        self.form = form
+        self.all: Floats = start[form.signal_concept]
+        self.lagged, self._slot = number_distinct(form.lag_concept)
+        # A ring: past[(head - k) % length] is the state of the lagged concepts k steps ago.
+        self._past = np.repeat(start[None, self.lagged], form.longest_delay, axis=0)
+        self._head = 0
+
+    @property
+    def now(self) -> Floats:
+        return self.all[: self.form.size]
+
+    def move_on(self) -> None:
+        """The present becomes the past. The caller then writes the new present."""
+        if length := len(self._past):
+            self._past[self._head] = self.all[self.lagged]
+            self._head = (self._head + 1) % length
+            self.all[self.form.size :] = self._past[(self._head - self.form.lag_delay) % length, self._slot]
+
+    def past(self) -> Floats:
+        """All that delayed links have still to read, as rows in a fixed order."""
+        return np.roll(self._past, -self._head, axis=0).reshape(-1, self.all.shape[1])
+
+    def keep(self, runs: Ints) -> None:
+        self.all, self._past = self.all.take(runs, axis=1), self._past.take(runs, axis=2)
+
+
+class Adder:
+    """A stage with its weights."""
+
+    def __init__(self, form: MatrixForm, stage: Stage, backend: Backend, weights: Floats | None) -> None:
+        self.stage = stage
+        self.weights = (form.links.weight if weights is None else weights)[stage.links]
+        self._product = backend(stage.wiring, self.weights)
+        self._reads_all = len(stage.taps) == len(form.signal_concept) and not len(stage.gates)
+        self._middles = form.middle[form.signal_concept[stage.taps[stage.gates]], None]
+        self._rescaled = form.settings.rule == "rescaled"
+        bias = form.bias[stage.concepts, None]
+        self._bias = bias if bias.any() else None
+        squash_of = form.squash_of[stage.concepts]
+        self._squashes = [
+            (form.squashes[squash], np.flatnonzero(squash_of == squash)) for squash in set(squash_of.tolist())
+        ]
+
+    def sums(self, signals: Floats) -> Floats:
+        """s_j = bias_j + sum over i of w_ij x_i."""
+        inputs = signals if self._reads_all else signals[self.stage.taps]
+        on = inputs[self.stage.gates] > self._middles if len(self._middles) else None
+        if self._rescaled:
+            inputs = 2 * inputs - 1
+        if on is not None:
+            inputs[self.stage.gates] = on
+        sums = self._product(inputs)
+        if self._bias is not None:
+            sums += self._bias
+        return sums
+
+    def squash(self, sums: Floats) -> Floats:
+        for squash, rows in self._squashes:
+            part = sums if len(self._squashes) == 1 else sums[rows]
+            SQUASHES[squash.name](part, squash.steepness)
+            if part is not sums:
+                sums[rows] = part
+        return sums

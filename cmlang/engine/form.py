@@ -1,0 +1,159 @@
+"""The matrix form of a map: its concepts as columns of numbers, and its links in stages."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from cmlang import limits
+from cmlang.arrays import Flags, Floats, Ints, group_positions, number_distinct
+from cmlang.diagnostics import CmError, error
+from cmlang.engine.backends import Wiring
+from cmlang.engine.graph import components
+from cmlang.engine.loops import runaway_loops
+from cmlang.ir.maps import Map
+from cmlang.ir.settings import LINEAR, SQUASH_SHAPES, Squash
+
+
+class Stage(NamedTuple):
+    """Concepts that update together, and the links into them.
+
+    The inputs of `wiring` are the rows `taps` of the signals. Those at `gates` feed selective links,
+    and are read as on or off. `loop` says that the concepts read each other within a period.
+    """
+
+    concepts: Ints
+    links: Ints
+    wiring: Wiring
+    taps: Ints
+    gates: Ints
+    loop: bool
+
+
+class MatrixForm:
+    """`links` holds those that act. Each still knows its concepts and its line."""
+
+    def __init__(self, map: Map) -> None:
+        self.map = map
+        self.concepts = concepts = map.concepts
+        self.settings = settings = map.settings
+        self.size = len(concepts)
+        acting = (map.links.weight != 0) & (settings.feedback | ~map.links.feedback)
+        acting &= ~concepts.held[map.links.target]
+        self.links = links = map.links if acting.all() else map.links.take(acting)
+
+        self.observed = map.anchored & settings.dendritic
+        self.fixed = concepts.held | (map.drivers & (not settings.dendritic))
+        self.squashes, self.squash_of = self._squash_table()
+        self.linear: Flags = np.array([squash == LINEAR for squash in self.squashes])[self.squash_of]
+
+        # A selective neuron is bivalent: count >= threshold exactly when count - ceil(threshold) + 1/2 > 0.
+        exciting = np.bincount(links.target, links.selective & (links.weight > 0), self.size)
+        threshold = np.where(np.isnan(concepts.threshold), exciting, concepts.threshold)
+        self.bias: Floats = np.where(map.selective, 0.5 - np.ceil(threshold), np.nan_to_num(concepts.bias))
+
+        # value in the user's units = offset + scale x value on the squash's scale
+        self.ranged: Flags = np.isfinite(concepts.low)
+        outputs = np.array([SQUASH_SHAPES[squash.name].output or (0, 1) for squash in self.squashes])
+        bottom, top = outputs[self.squash_of].T
+        mapped = self.ranged & ~self.linear
+        self.scale: Floats = np.where(mapped, (concepts.high - concepts.low) / (top - bottom), 1.0)
+        self.offset: Floats = np.where(mapped, concepts.low - self.scale * bottom, 0.0)
+
+        # Signals are the concepts, then each (concept, delay) that a delayed link reads.
+        delayed = links.delay > 0
+        lags, lag_of = number_distinct(links.source[delayed] * (limits.DELAY + 1) + links.delay[delayed])
+        self.lag_concept, self.lag_delay = np.divmod(lags, limits.DELAY + 1)
+        self.signal_of_link = links.source.copy()
+        self.signal_of_link[delayed] = self.size + lag_of
+        self.signal_concept = np.concatenate([np.arange(self.size), self.lag_concept])
+        self.longest_delay = int(self.lag_delay.max(initial=0))
+        self.past_cells = self.longest_delay * len(set(self.lag_concept.tolist()))
+
+    def _squash_table(self) -> tuple[list[Squash], Ints]:
+        table = {self.settings.default_squash: 0}
+        squash_of = np.zeros(self.size, dtype=np.intp)
+        for concept, squash in self.concepts.own_squashes.items():
+            squash_of[concept] = table.setdefault(squash, len(table))
+        for chosen, squash in ((self.observed, LINEAR), (self.map.selective, Squash("bivalent"))):
+            if chosen.any():
+                squash_of[chosen] = table.setdefault(squash, len(table))
+        return list(table), squash_of
+
+    @cached_property
+    def stated_start(self) -> Floats:
+        """Each concept's value, or else `start`, in the user's units."""
+        unstated = self.offset + self.scale * (0.0 if self.settings.dendritic else self.settings.start)
+        value = self.concepts.value
+        return np.clip(np.where(np.isnan(value), unstated, value), self.concepts.low, self.concepts.high)
+
+    @cached_property
+    def middle(self) -> Floats:
+        """The value above which a selective link counts its source as on, in the units that links read."""
+        ranged, concepts = self.ranged, self.concepts
+        middle = np.full(self.size, 0.5)
+        middle[ranged] = (concepts.low[ranged] + concepts.high[ranged]) / 2
+        return middle if self.settings.dendritic else (middle - self.offset) / self.scale
+
+    @cached_property
+    def stages(self) -> list[Stage]:
+        """One step or period, in the order of evaluation."""
+        if not self.settings.dendritic:
+            everything = np.arange(self.size), np.arange(len(self.links))
+            return [self._stage(*everything, self.signal_of_link, loop=False)]
+        return self._ordered(np.ones(self.size, dtype=bool), self.signal_of_link)
+
+    @cached_property
+    def start_stages(self) -> list[Stage]:
+        """The dendritic start: concepts with no value, each link reading its source's starting value."""
+        return self._ordered(np.isnan(self.concepts.value), self.links.source)
+
+    def _ordered(self, updated: Flags, signals: Ints) -> list[Stage]:
+        links = self.links
+        instant = (signals < self.size) & updated[links.target]
+        parts = components(self.size, links.source[instant], links.target[instant])
+        # Each loop is a stage of its own, and all other concepts of one depth share one.
+        own = np.where(parts.loop, np.arange(1, len(parts.loop) + 1), 0)
+        keys, stage_of_part = number_distinct(parts.depth * (self.size + 1) + own)
+        stage_of = np.where(updated, stage_of_part[parts.label], -1)
+        groups = zip(
+            group_positions(stage_of, len(keys)),
+            group_positions(stage_of[links.target], len(keys)),
+            strict=True,
+        )
+        return [
+            self._stage(concepts, incoming, signals, bool(parts.loop[parts.label[concepts[0]]]))
+            for concepts, incoming in groups
+            if len(concepts)
+        ]
+
+    def _stage(self, concepts: Ints, incoming: Ints, signals: Ints, loop: bool) -> Stage:
+        keys = signals[incoming] * 2 + self.links.selective[incoming]
+        if len(concepts) == self.size and not (len(self.lag_delay) or self.links.selective.any()):
+            inputs, columns = np.arange(self.size) * 2, signals[incoming]
+        else:
+            inputs, columns = number_distinct(keys)
+        rows = np.searchsorted(concepts, self.links.target[incoming])
+        wiring = Wiring(rows, columns, (len(concepts), len(inputs)))
+        return Stage(concepts, incoming, wiring, inputs // 2, np.flatnonzero(inputs % 2), loop)
+
+    def faults(self) -> list[CmError]:
+        """What makes this map impossible to run, as far as that shows without running it."""
+        links, faults = self.links, []
+        if self.past_cells > limits.RUN_CELLS:
+            message = f"delayed concepts x the longest delay is past the limit of {limits.RUN_CELLS:,}"
+            faults.append(
+                error(message, links.place(int(links.delay.argmax())), "shorten the longest delays")
+            )
+        if self.settings.dendritic:
+            instant = self.linear[links.source] & self.linear[links.target] & (links.delay == 0)
+            faults += (
+                runaway_loops(self.concepts, links.take(instant), "without delay") or self.start_faults()
+            )
+        return faults
+
+    def start_faults(self) -> list[CmError]:
+        """At the start no delay parts the concepts that have no value, so their loops must be stable too."""
+        computed = self.linear & np.isnan(self.concepts.value)
+        links = self.links.take(computed[self.links.source] & computed[self.links.target])
+        return runaway_loops(self.concepts, links, "with no starting value")

@@ -1,0 +1,167 @@
+"""The rules kosko, modified and rescaled. The state is kept on the squash's scale."""
+
+import numpy as np
+
+from cmlang import limits
+from cmlang.arrays import Flags, Floats
+from cmlang.diagnostics import error
+from cmlang.engine.adders import Adder, Signals
+from cmlang.engine.batch import FOREVER, Batch, Outcome, Status
+from cmlang.engine.endings import Cycling, Settling
+from cmlang.engine.form import MatrixForm
+from cmlang.engine.loops import overflow
+from cmlang.ir.settings import MOST_FREE_STEPS
+
+
+def iterate(form: MatrixForm, batch: Batch) -> Outcome:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _Iteration(form, batch).run()
+
+
+class _Iteration:
+    """Each run ends at its own step, so a batch equals its runs one by one.
+
+    The working arrays have a column for each of `self.runs`, and shed the ended ones now and then.
+    """
+
+    def __init__(self, form: MatrixForm, batch: Batch) -> None:
+        self.form, self.batch = form, batch
+        count = batch.start.shape[1]
+        self.runs = np.arange(count)
+        self.going = np.ones(count, dtype=bool)
+        self.adder = Adder(form, form.stages[0], batch.backend, batch.weights)
+        self.signals = Signals(form, self._to_squash_scale(batch.start))
+        self.remembers = None if form.settings.rule == "kosko" else ~form.map.selective[:, None]
+        self.cut_rows = np.flatnonzero(form.linear & form.ranged)
+        self.may_overflow = bool(form.linear.any())
+        # Without a range, a bounded squash's concept still stays within -1..1.
+        loose = np.where(form.linear, np.inf, 1.0)
+        self.low = np.where(form.ranged, form.concepts.low, -loose)[:, None]
+        self.high = np.where(form.ranged, form.concepts.high, loose)[:, None]
+
+        last_input = np.ones(count, dtype=np.intp)
+        for windows in (batch.holds, batch.raises):
+            np.maximum.at(
+                last_input, windows.run, np.where(windows.last < FOREVER, windows.last + 1, windows.first)
+            )
+        self.settling, self.cycling = Settling(form, last_input), Cycling(last_input, form.settings.tolerance)
+
+        self.status, self.steps, self.period = (np.zeros(count, dtype=np.intp) for _ in range(3))
+        self.last, self.uncut, self.cycle_low, self.cycle_high = np.zeros((4, form.size, count))
+        self.trace: list[Floats] = []
+
+    def run(self) -> Outcome:
+        exact_steps, changes = self.form.settings.steps, self.batch.changes()
+        self._force(0)
+        state = self._restrained(self.signals.now.copy())
+        self.settling.note_moves(0, self.signals.now, state)
+        self._enter(state)
+        for step in range(1, (exact_steps or MOST_FREE_STEPS) + 1):
+            if step in changes:
+                self._force(step)
+            state = self._restrained(self._next_state())
+            if not exact_steps:
+                self.settling.note_moves(step, self.signals.now, state)
+            self.signals.move_on()
+            self._enter(state)
+            if self.may_overflow:
+                self._check_overflow(step)
+            if not exact_steps and self._end_those_done(step):
+                break
+        self._end(self.going, Status.FINISHED if exact_steps else Status.UNSETTLED, step)
+        return self._outcome()
+
+    def _next_state(self) -> Floats:
+        sums = self.adder.sums(self.signals.all)
+        if self.remembers is not None:
+            own = self.signals.now
+            sums += self.remembers * (2 * own - 1 if self.form.settings.rule == "rescaled" else own)
+        return self.adder.squash(sums)
+
+    def _force(self, step: int) -> None:
+        held, values, added = self.batch.forced_at(step, self.form.fixed)
+        values = self._to_squash_scale(np.clip(values + added, self.low, self.high))
+        self.held, self.held_values = held.take(self.runs, axis=1), values.take(self.runs, axis=1)
+        self.holding = bool(held.any())
+
+    def _restrained(self, state: Floats) -> Floats:
+        rows = self.cut_rows
+        self.before_cut = state[rows]
+        if len(rows):
+            state[rows] = np.clip(self.before_cut, self.low[rows], self.high[rows])
+        if self.holding:
+            np.putmask(state, self.held, self.held_values)
+        return state
+
+    def _enter(self, state: Floats) -> None:
+        if self.form.longest_delay:
+            self.signals.now[...] = state
+        else:
+            self.signals.all = state
+        if self.batch.trace:
+            if len(self.trace) * self.form.size > limits.RUN_CELLS:
+                message = f"this trace grows past the limit of {limits.RUN_CELLS:,} numbers"
+                raise error(message, None, "set steps to fewer, or leave out --trace and expect ... at")
+            self.trace.append(np.zeros(self.last.shape))
+            self.trace[-1][:, self.runs] = state
+
+    def _check_overflow(self, step: int) -> None:
+        burst = ~np.isfinite(self.signals.now)
+        if burst.any():
+            runs = burst.any(axis=0) & self.going
+            if runs.any() and self.batch.weights is None:
+                raise overflow(
+                    self.form.concepts, self.form.links, burst[:, runs.argmax()], f"at step {step:,}"
+                )
+            self.signals.now[burst] = 0.0
+            self._end(runs, Status.UNSETTLED, step)
+
+    def _end_those_done(self, step: int) -> bool:
+        self._end(self.settling.settled(step) & self.going, Status.SETTLED, step)
+        repeating = self.cycling.repeats(step, self.signals) & self.going
+        if repeating.any():
+            runs = self.runs[repeating]
+            self.period[runs] = step - self.cycling.anchored_at
+            self.cycle_low[:, runs] = self.cycling.low[:, repeating]
+            self.cycle_high[:, runs] = self.cycling.high[:, repeating]
+            self._end(repeating, Status.CYCLE, step)
+        self.cycling.move_anchor(step, self.signals)
+        remaining = int(np.count_nonzero(self.going))
+        if 0 < 3 * remaining <= len(self.runs):
+            self._shed_ended()
+        return not remaining
+
+    def _end(self, ending: Flags, status: Status, step: int) -> None:
+        if ending.any():
+            runs = self.runs[ending]
+            self.status[runs], self.steps[runs] = status, step
+            self.last[:, runs] = self.uncut[:, runs] = self.signals.now[:, ending]
+            self.uncut[self.cut_rows[:, None], runs] = self.before_cut[:, ending]
+            self.going = self.going & ~ending
+
+    def _shed_ended(self) -> None:
+        kept = np.flatnonzero(self.going)
+        self.runs, self.going, self.before_cut = self.runs[kept], self.going[kept], self.before_cut[:, kept]
+        self.held, self.held_values = self.held.take(kept, axis=1), self.held_values.take(kept, axis=1)
+        for part in (self.signals, self.settling, self.cycling):
+            part.keep(kept)
+        if self.batch.weights is not None:
+            self.adder = Adder(
+                self.form, self.adder.stage, self.batch.backend, self.batch.weights[:, self.runs]
+            )
+
+    def _to_squash_scale(self, values: Floats) -> Floats:
+        return (values - self.form.offset[:, None]) / self.form.scale[:, None]
+
+    def _to_units(self, state: Floats) -> Floats:
+        return np.clip(self.form.offset[:, None] + self.form.scale[:, None] * state, self.low, self.high)
+
+    def _outcome(self) -> Outcome:
+        values = self._to_units(self.last)
+        # Held values are reported as they were given, not after a trip to the squash's scale and back.
+        held, given, added = self.batch.forced_at(int(self.steps.max()), self.form.fixed)
+        uncut = np.where(held, given + added, np.where(self.form.linear[:, None], self.uncut, values))
+        values = np.where(held, np.clip(uncut, self.low, self.high), values)
+        trace = self._to_units(np.array(self.trace)) if self.batch.trace else None
+        low, high = self._to_units(self.cycle_low), self._to_units(self.cycle_high)
+        return Outcome(self.status, self.steps, values, uncut[None], trace, self.period, low, high)
