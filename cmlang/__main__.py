@@ -1,0 +1,3 @@
+from cmlang.cli import main
+
+main()

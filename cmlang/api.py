@@ -1,0 +1,98 @@
+"""What `import cmlang` offers."""
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from cmlang import run as driver
+from cmlang.diagnostics import Diagnostic, Source
+from cmlang.sources import read_source
+from cmlang.studies.results import Results, Run, Verdict, reaches_goal
+from cmlang.views.terminal import as_text
+from cmlang.views.tidy import as_csv
+
+
+class Result:
+    """The results of one run. `data` is the object that `cm run --json` prints."""
+
+    def __init__(self, data: Results, trace: bool) -> None:
+        self.data = data
+        self._trace = trace
+
+    @property
+    def baseline(self) -> Run:
+        return self.data["baseline"]
+
+    @property
+    def blocks(self) -> dict[str, Run]:
+        return self.data["blocks"]
+
+    @property
+    def missed_expectations(self) -> list[Verdict]:
+        return [verdict for verdict in self.data["expectations"] if not verdict["met"]]
+
+    @property
+    def ok(self) -> bool:
+        """True if every expectation and goal is met."""
+        goals_met = all(reaches_goal(run["plan"]) for run in self.blocks.values() if "plan" in run)
+        return goals_met and not self.missed_expectations
+
+    def to_json(self) -> str:
+        return json.dumps(self.data, allow_nan=False)
+
+    def to_csv(self) -> str:
+        return as_csv(self.data)
+
+    def __repr__(self) -> str:
+        return as_text(self.data, self._trace)
+
+
+class Model:
+    """A checked model. Get one from `load` or `loads`."""
+
+    def __init__(self, checked: driver.Checked) -> None:
+        self._checked = checked
+
+    @property
+    def warnings(self) -> tuple[Diagnostic, ...]:
+        return self._checked.warnings
+
+    @property
+    def concepts(self) -> list[str]:
+        concepts = self._checked.map.concepts
+        return [concepts.names[concept] for concept in concepts.listing]
+
+    @property
+    def blocks(self) -> list[str]:
+        return list(self._checked.model.blocks)
+
+    @property
+    def included_files(self) -> frozenset[Path]:
+        return frozenset(map(Path, self._checked.model.included))
+
+    def run(self, *blocks: str, trace: bool = False, backend: str = "auto") -> Result:
+        """Runs the baseline and every block, or those named."""
+        return Result(driver.run(self._checked, blocks or None, backend, trace), trace)
+
+    def test(self) -> list[Verdict]:
+        """Runs just what the `expect` lines need, and gives a verdict on each."""
+        return driver.test(self._checked)
+
+
+def load(path: str | PathLike[str], set: Mapping[str, object] | None = None) -> Model:
+    """Reads and checks a model, or raises CmError. `set` replaces values and settings, as `--set` does."""
+    return _checked(read_source(Path(path)), set)
+
+
+def loads(text: str, set: Mapping[str, object] | None = None, name: str = "model.cm") -> Model:
+    """As `load`, for text that stands in for the file `name`."""
+    return _checked(Source(name, text), set)
+
+
+def _checked(source: Source, overrides: Mapping[str, object] | None) -> Model:
+    written = {
+        name: ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+        for name, value in (overrides or {}).items()
+    }
+    return Model(driver.check(source, written))

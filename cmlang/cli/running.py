@@ -1,0 +1,57 @@
+"""`cm run`."""
+
+import sys
+
+import click
+
+from cmlang.api import Model, load
+from cmlang.engine.backends import BACKENDS
+from cmlang.views.terminal import missed
+
+
+def show_warnings(model: Model) -> None:
+    for warning in model.warnings:
+        click.echo(f"{warning}\n", err=True)
+
+
+def _name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=") if text.startswith("`") else text.partition("=")
+    if not equals or not name.strip():
+        raise click.BadParameter(f"write {text!r} as NAME=VALUE, such as rain=0.5", param_hint="--set")
+    return name.strip(), value
+
+
+@click.command()
+@click.argument("model")
+@click.argument("blocks", nargs=-1)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, at full precision.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print one tidy table, with a row for each number.")
+@click.option("--trace", is_flag=True, help="Show every concept at every step or period.")
+@click.option(
+    "--set", "given", multiple=True, metavar="NAME=VALUE", help="Replace a concept's value or a setting."
+)
+@click.option(
+    "--backend", type=click.Choice(list(BACKENDS)), default="auto", help="How the weights are stored."
+)
+def run(
+    model: str,
+    blocks: tuple[str, ...],
+    as_json: bool,
+    as_csv: bool,
+    trace: bool,
+    given: tuple[str, ...],
+    backend: str,
+) -> None:
+    """Run the baseline and every scenario and goal, or those named.
+
+    Example: cm run plan.cm --set budget=900
+    """
+    if as_json and as_csv:
+        raise click.UsageError("choose one of --json and --csv")
+    loaded = load(model, dict(map(_name_and_value, given)))
+    show_warnings(loaded)
+    result = loaded.run(*blocks, trace=trace, backend=backend)
+    click.echo(result.to_json() if as_json else result.to_csv() if as_csv else repr(result), nl=not as_csv)
+    for verdict in result.missed_expectations:
+        click.echo(missed(verdict), err=True)
+    sys.exit(0 if result.ok else 1)

@@ -1,0 +1,1 @@
+"""Questions put to a checked model: pruning, scenarios, plans and expectations."""

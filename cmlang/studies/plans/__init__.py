@@ -1,0 +1,1 @@
+"""Goals: from conditions and levers to the cheapest plan, replayed."""

@@ -1,0 +1,133 @@
+"""Picks the most even of equally good plans: the least weighted sum of squared steps."""
+
+import numpy as np
+import piqp
+from scipy import sparse
+
+from cmlang.arrays import Flags, Floats, Ints
+from cmlang.studies.plans.program import Program
+from cmlang.studies.plans.solver import Deadline, Solver
+
+# The search among whole numbers stops by these counts, so it gives the same plan on every machine.
+_MOST_NODES = 1_000
+_MOST_ROUNDS = 8
+
+
+def most_even(face: Program, weights: Floats, point: Floats) -> Floats:
+    """For a program with no integers, of which `point` is a solution.
+
+    PIQP's interior-point method does this, since the active-set method of HiGHS is 400 times slower on
+    1,000 tied steps. It ends near bounds and not on them, so it runs again with the near ones fixed.
+    """
+    near = _least_squares(face, weights, point)
+    if near is None:
+        return point
+    pinned, sums = face.copy(), face.matrix @ near
+    size = np.abs(near).max(initial=1.0)
+    for low, high, values in ((pinned.low, pinned.high, near), (pinned.row_low, pinned.row_high, sums)):
+        bound = np.where(values - low < high - values, low, high)
+        touching = np.abs(values - bound) <= 1e-5 * np.minimum(size, high - low)
+        low[:], high[:] = np.where(touching, bound, -np.inf), np.where(touching, bound, np.inf)
+    exact = _least_squares(pinned, weights, near)
+    sound = exact is not None and _violation(face, exact) <= 1e-10 * size
+    if exact is not None and sound and weights @ exact**2 <= (1 + 1e-7) * (weights @ near**2):
+        return np.clip(exact, face.low, face.high)
+    return near if _violation(face, near) <= 1e-8 * size else point
+
+
+def _violation(program: Program, point: Floats) -> float:
+    sums = program.matrix @ point
+    beyond = (program.low - point, point - program.high, program.row_low - sums, sums - program.row_high)
+    return float(np.concatenate(beyond).max())
+
+
+def _least_squares(program: Program, weights: Floats, point: Floats) -> Floats | None:
+    free: Flags = program.low < program.high
+    result = np.where(free, 0.0, program.low)
+    if not weights[free].any():
+        return np.where(free, point, result)
+    matrix, fixed_sums = program.matrix[:, free], program.matrix @ result
+    low, high = program.row_low - fixed_sums, program.row_high - fixed_sums
+    binding = (np.diff(matrix.indptr) > 0) & (np.isfinite(low) | np.isfinite(high))
+    equal, between = binding & (low == high), binding & (low != high)
+    solver = piqp.SparseSolver()
+    settings = solver.settings
+    settings.eps_abs = settings.eps_duality_gap_abs = 1e-10
+    settings.eps_rel = settings.eps_duality_gap_rel = 1e-13
+    # A bound that no sum of squares would come near only spoils the conditioning.
+    far = 1e6 * np.abs(point).max(initial=1.0)
+    solver.setup(
+        sparse.csc_matrix(sparse.diags_array(weights[free] / weights[free].max())),
+        np.zeros(free.sum()),
+        sparse.csc_matrix(matrix[equal]),
+        low[equal],
+        sparse.csc_matrix(matrix[between]),
+        low[between],
+        high[between],
+        program.low[free],
+        np.where(program.high[free] > far, np.inf, program.high[free]),
+    )
+    if solver.solve() not in (piqp.PIQP_SOLVED, piqp.PIQP_MAX_ITER_REACHED):
+        return None
+    result[free] = solver.result.x
+    return np.clip(result, program.low, program.high) if np.isfinite(result).all() else None
+
+
+def nearly_even(face: Program, weights: Floats, point: Floats, deadline: Deadline) -> Floats:
+    """For a program with integers, which HiGHS can only solve with a linear objective.
+
+    Each square is bounded below by lines: tangents, or for a whole step the chords between neighbouring
+    integers, which are exact at both. Lines are added where the last answer fell between them.
+    """
+    columns = np.flatnonzero((weights > 0) & (face.low < face.high))
+    if not len(columns):
+        return point
+    whole, low, high = face.integer[columns], face.low[columns], face.high[columns]
+    relaxed = _least_squares(face, weights, point)
+    centre = (point if relaxed is None else relaxed)[columns]
+    size = np.maximum(1.0, np.minimum(high, np.abs(point[columns]).max()))
+    spacing = np.where(whole, 1.0, size / 16)
+    knots = [*(centre + offset * spacing for offset in (-4, -2, -1, 0, 1, 2, 4)), point[columns], low]
+    best = point
+    for _ in range(_MOST_ROUNDS):
+        lines = np.clip(knots, low, high)
+        lines = np.where(whole, np.floor(lines), lines)
+        program = _with_squares(face, columns, lines, size)
+        objective = np.concatenate([np.zeros(len(point)), weights[columns] * size])
+        start = np.concatenate([best, best[columns] ** 2 / size])
+        solution = Solver(program, objective, deadline, _MOST_NODES).solve(start)
+        if solution.point is None:
+            break
+        found = solution.point[: len(point)]
+        found = np.where(face.integer, np.round(found), found)
+        best = min(best, found, key=lambda plan: float(weights @ plan**2))
+        if not solution.proved or solution.value >= (1 - (1e-9 if whole.all() else 1e-4)) * (
+            weights @ best**2
+        ):
+            break
+        knots += [found[columns], (found[columns] + centre) / 2]
+    return best
+
+
+def _with_squares(face: Program, columns: Ints, knots: Floats, size: Floats) -> Program:
+    """Adds a variable e for each column x, with size x e >= (a + b) x - a b for each line's ends a, b."""
+    which, first = np.unique(np.stack([np.tile(np.arange(len(columns)), len(knots)), knots.ravel()]), axis=1)
+    which = which.astype(np.intp)
+    second = first + face.integer[columns[which]]
+    rows, width = np.arange(len(which)), len(face.low)
+    lines = sparse.csr_array(
+        (
+            np.concatenate([-(first + second) / size[which], np.ones(len(which))]),
+            (np.tile(rows, 2), np.concatenate([columns[which], width + which])),
+        ),
+        shape=(len(which), width + len(columns)),
+    )
+    wider = sparse.hstack([face.matrix, sparse.csr_array((face.matrix.shape[0], len(columns)))])
+    return Program(
+        sparse.vstack([wider, lines], format="csr"),
+        np.concatenate([face.row_low, -first * second / size[which]]),
+        np.concatenate([face.row_high, np.full(len(which), np.inf)]),
+        np.concatenate([face.low, np.zeros(len(columns))]),
+        np.concatenate([face.high, np.full(len(columns), np.inf)]),
+        np.concatenate([face.integer, np.zeros(len(columns), dtype=bool)]),
+    )

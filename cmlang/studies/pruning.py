@@ -1,0 +1,65 @@
+"""Pruning sets the weights of the links that matter least to 0."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cmlang.arrays import Flags, Floats
+from cmlang.diagnostics import Report
+from cmlang.engine.backends import BACKENDS
+from cmlang.engine.batch import Batch
+from cmlang.engine.dendritic import starting_state
+from cmlang.engine.form import MatrixForm
+from cmlang.ir.maps import Map, Prune
+
+# Sizes are products, so two that are equal on paper may differ in their last digits.
+_TIE = 1 - 1e-12
+
+
+def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
+    """Every line judges the unpruned map, so their order does not matter."""
+    if not prunes:
+        return map
+    links, size = map.links, link_sizes(map)
+    dropped = np.zeros(len(links), dtype=bool)
+    for prune in prunes:
+        small = (
+            size < _TIE * prune.amount if prune.by == "below" else _outside_top(map, size, int(prune.amount))
+        )
+        dropped |= small if prune.into is None else small & np.isin(links.target, prune.into)
+    return replace(map, links=links.zeroed(dropped & ~links.selective))
+
+
+def link_sizes(map: Map) -> Floats:
+    """|weight|, under the dendritic rule times scale(source) / scale(target)."""
+    links, concepts = map.links, map.concepts
+    if not map.settings.dendritic:
+        return np.abs(links.weight)
+    width = concepts.high - concepts.low
+    baseline = concepts.value
+    if (np.isinf(width) & np.isnan(baseline)).any():
+        form, report = MatrixForm(map), Report()
+        for fault in form.start_faults():
+            report.add(*fault.diagnostics)
+        report.stop_on_errors()
+        baseline = starting_state(form, Batch(form.stated_start[:, None], BACKENDS["auto"]))[0][:, 0]
+    # A baseline that is 0 on paper can come out as the rounding of its terms.
+    terms = np.bincount(
+        links.target, np.abs(links.weight * np.nan_to_num(baseline)[links.source]), len(concepts)
+    )
+    zero = np.abs(baseline) <= np.where(np.isnan(concepts.value), 1e-14 * terms, 0.0)
+    scale = np.where(np.isfinite(width), width, np.where(zero, 1.0, np.abs(baseline)))
+    sizes: Floats = np.abs(links.weight) * scale[links.source] / scale[links.target]
+    return sizes
+
+
+def _outside_top(map: Map, size: Floats, count: int) -> Flags:
+    """Links are sorted by target, so each target's sizes are one stretch."""
+    target = map.links.target
+    descending = size[np.lexsort((-size, target))]
+    last_kept = (
+        np.minimum(np.searchsorted(target, target) + count, np.searchsorted(target, target, "right")) - 1
+    )
+    outside: Flags = size < _TIE * descending[last_kept]
+    return outside

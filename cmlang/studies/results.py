@@ -1,0 +1,130 @@
+"""Results as plain data. This is the JSON form, which `expect`, the views and the API all read."""
+
+from typing import Literal, NotRequired, TypedDict
+
+FORMAT = 1
+PlanStatus = Literal["optimal", "found", "infeasible", "not found"]
+
+
+class Cut(TypedDict):
+    """A value that its range cut, at a period or step."""
+
+    concept: str
+    at: int
+    uncut: float
+    value: float
+
+
+class ConditionResult(TypedDict):
+    """`value` is uncut, and from `at`, the period that comes closest to a miss."""
+
+    text: str
+    line: int
+    concept: str
+    at: int
+    value: float
+    met: bool
+
+
+class Growth(TypedDict):
+    """`share` is `total` over the size of `start`, and None where that is 0."""
+
+    lever: str
+    start: float
+    total: float
+    share: float | None
+    cost: float
+
+
+class Limit(TypedDict):
+    """`worth` is the cost saved, or the aim gained, for each unit by which the limit is relaxed.
+
+    It holds at the margin if `relaxed_by` is None, and otherwise comes from solving again with the
+    limit relaxed by that much. It is None where the solver ran out of time.
+    """
+
+    text: str
+    line: int
+    worth: float | None
+    relaxed_by: float | None
+
+
+class Line(TypedDict):
+    text: str
+    line: int
+
+
+class AimResult(TypedDict):
+    concept: str
+    maximize: bool
+
+
+class Plan(TypedDict):
+    status: PlanStatus
+    cost: float
+    steps: dict[str, list[float]]
+    cost_by_period: list[float]
+    budget: float | None
+    period_budget: list[float] | None
+    aim: AimResult | None
+    conditions: list[ConditionResult]
+    growth: list[Growth]
+    limits: list[Limit]
+    closest: NotRequired[dict[str, float]]
+    conflict: NotRequired[list[Line]]
+
+
+class Run(TypedDict):
+    kind: NotRequired[Literal["scenario", "goal"]]
+    status: str
+    steps: int
+    period: int | None
+    low: dict[str, float] | None
+    high: dict[str, float] | None
+    values: dict[str, float]
+    cuts: list[Cut]
+    periods: NotRequired[list[int]]
+    trace: NotRequired[dict[str, list[float]]]
+    change: NotRequired[dict[str, float] | None]
+    change_trace: NotRequired[dict[str, list[float]]]
+    forced: NotRequired[list[str]]
+    tolerance: NotRequired[float]
+    replays: NotRequired[dict[str, str]]
+    plan: NotRequired[Plan]
+
+
+class Verdict(TypedDict):
+    """One `expect` line. `found` says what the run gave."""
+
+    block: str | None
+    file: str
+    line: int
+    column: int
+    text: str
+    met: bool
+    found: str
+
+
+class Results(TypedDict):
+    format: int
+    title: str | None
+    rule: str
+    seed: int
+    labels: dict[str, str]
+    units: dict[str, str]
+    baseline: NotRequired[Run]
+    blocks: dict[str, Run]
+    expectations: list[Verdict]
+
+
+def at_rest(run: Run) -> bool:
+    return run["status"] in ("settled", "finished")
+
+
+def reaches_goal(plan: Plan) -> bool:
+    return plan["status"] in ("optimal", "found")
+
+
+def direction(change: float, tolerance: float) -> int:
+    """1 for a rise and -1 for a fall. A change under 1,000 x the tolerance is neither."""
+    return 0 if abs(change) < 1000 * tolerance else 1 if change > 0 else -1

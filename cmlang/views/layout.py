@@ -1,0 +1,87 @@
+"""Numbers, paragraphs and tables that fit 80 columns."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from cmlang.text import printable, width
+
+WIDTH = 80
+_NAME_WIDTH = 30
+_GAP = "  "
+
+
+def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> list[str]:
+    """Numbers that belong together, with the same decimals: as few as show `digits` of the largest."""
+    values = list(values)
+    largest = max(map(abs, values), default=0.0)
+    sign = "+" if signed else ""
+    if largest >= 1e13 or 0 < largest < 1e-6:
+        return [f"{value:{sign}.{digits - 1}e}" if value else "0" for value in values]
+    decimals = max(0, digits - 1 - math.floor(math.log10(largest))) if largest else 0
+    while decimals and all(abs(round(value, decimals - 1) - value) <= 1e-9 * largest for value in values):
+        decimals -= 1
+    return [
+        # A number that is not 0 never looks like it.
+        f"{value:{sign}.2g}"
+        if abs(value) > 1e-9 * largest and not round(value, decimals)
+        else f"{value:{sign if round(value, decimals) else ''}z,.{decimals}f}"
+        for value in values
+    ]
+
+
+def figure(value: float, signed: bool = False, digits: int = 4) -> str:
+    return figures([value], signed, digits)[0]
+
+
+def wrapped(text: str, columns: int = WIDTH) -> list[str]:
+    """As textwrap, but by terminal columns, in which a Chinese character takes two."""
+    text = printable(text)
+    if width(text) <= columns:
+        return [text]
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and width(lines[-1]) + 1 + width(word) > columns:
+            lines.append("")
+        lines[-1] += " " * bool(lines[-1])
+        for character in word:
+            if width(lines[-1] + character) > columns:
+                lines.append("")
+            lines[-1] += character
+    return lines
+
+
+def heading(text: str, rule: str = "-") -> list[str]:
+    lines = wrapped(text)
+    return [*lines, rule * max(map(width, lines))]
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    """The first column holds names, which wrap. Columns that do not fit go on in another table below."""
+    rows = [[printable(cell) for cell in header], *rows]
+    widths = [max(width(row[column]) for row in rows) for column in range(len(header))]
+    room = WIDTH - sum(widths[1:]) - len(_GAP) * len(widths[1:])
+    name_width = min(widths[0], room if room >= 20 else _NAME_WIDTH)
+    parts: list[list[int]] = [[]]
+    for column in range(1, len(header)):
+        if parts[-1] and name_width + sum(widths[each] + len(_GAP) for each in [*parts[-1], column]) > WIDTH:
+            parts.append([])
+        parts[-1].append(column)
+    names = [wrapped(row[0], name_width) for row in rows]
+    names = [
+        name if len(name) == 1 else _hanging(row[0], name_width)
+        for name, row in zip(names, rows, strict=True)
+    ]
+    lines = []
+    for part in parts:
+        for (*above, name), row in zip(names, rows, strict=True):
+            cells = "".join(
+                _GAP + " " * (widths[column] - width(row[column])) + row[column] for column in part
+            )
+            lines += [*above, (name + " " * (name_width - width(name)) + cells).rstrip()]
+        lines.append("")
+    return lines[:-1]
+
+
+def _hanging(text: str, columns: int) -> list[str]:
+    first, *rest = wrapped(text, max(2, columns - 2))
+    return [first, *(f"  {line}" for line in rest)]

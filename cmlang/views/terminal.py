@@ -1,0 +1,29 @@
+"""All the results of a run as terminal text."""
+
+from cmlang.studies.results import Results, Verdict
+from cmlang.text import counted, printable
+from cmlang.views.layout import heading
+from cmlang.views.plans import plan_lines
+from cmlang.views.runs import Captions, run_lines
+
+
+def as_text(results: Results, trace: bool = False) -> str:
+    caption = Captions(results)
+    sections = [heading(results["title"], "=")] if results["title"] else []
+    if "baseline" not in results:
+        sections.append(["This model has no concepts."])
+    else:
+        sections.append(heading("Baseline") + run_lines(results["baseline"], caption, trace))
+    for name, run in results["blocks"].items():
+        view = plan_lines if "plan" in run else run_lines
+        sections.append(heading(f"{run['kind'].capitalize()} {name}") + view(run, caption, trace))
+    if verdicts := results["expectations"]:
+        sections.append(
+            [f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."]
+        )
+    return "\n\n".join("\n".join(section) for section in sections)
+
+
+def missed(verdict: Verdict) -> str:
+    place = f"{verdict['file']}:{verdict['line']}:{verdict['column']}"
+    return f"{printable(place)}: missed: {printable(verdict['text'])}\n  but {printable(verdict['found'])}"
