@@ -15,7 +15,7 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.product
+bench: .venv/.product .venv-fcmpy/.ready
 	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
@@ -31,4 +31,11 @@ $(BIN)/pip:
 
 .venv/.lint: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[test,lint]"
+	@touch $@
+
+# FCMpy needs old libraries, and so Python 3.11 and an environment of its own.
+.venv-fcmpy/.ready:
+	python3.11 -m venv .venv-fcmpy
+	.venv-fcmpy/bin/pip install -q numpy==1.26.4 pandas==1.5.3 scipy scikit-fuzzy==0.5.0 networkx packaging tqdm openpyxl xlrd
+	.venv-fcmpy/bin/pip install -q --no-deps fcmpy==0.0.21
 	@touch $@

@@ -1,0 +1,1 @@
+"""Speed against peers and bare loops, as ratios from one run. See docs/performance.md."""

@@ -1,0 +1,38 @@
+"""Times two ways to do one job, turn by turn, so that both meet the same machine."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parent.parent
+CM = Path(sys.executable).with_name("cm")
+
+
+class Comparison(NamedTuple):
+    """`target` is the most that ours / theirs may be, or None where the figure is only reported."""
+
+    job: str
+    against: str
+    ours: float
+    theirs: float
+    target: float | None = None
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def fastest(*works: Callable[[], object], repeats: int = 7) -> list[float]:
+    """The least time of each, since noise only ever adds."""
+    rounds = [[seconds(work) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def process(*command: object) -> Callable[[], str]:
+    words = [str(word) for word in command]
+    return lambda: subprocess.run(words, check=True, capture_output=True, text=True).stdout
