@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# pip compiles what it installs, but not an editable checkout.
+COMPILE := $(BIN)/python -m compileall -q cmlang
 
 .PHONY: demo test lint bench
 
@@ -16,6 +18,7 @@ lint: .venv/.lint
 	$(BIN)/lint-imports
 
 bench: .venv/.product .venv-fcmpy/.ready
+	$(COMPILE)
 	$(BIN)/python -m benchmarks
 
 $(BIN)/pip:
@@ -23,10 +26,12 @@ $(BIN)/pip:
 
 .venv/.product: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e .
+	$(COMPILE)
 	@touch $@
 
 .venv/.test: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e ".[test]"
+	$(COMPILE)
 	@touch $@
 
 .venv/.lint: pyproject.toml | $(BIN)/pip

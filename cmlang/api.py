@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from cmlang import run as driver
+from cmlang.diagnostics import CmError as CmError
 from cmlang.diagnostics import Diagnostic, Source
 from cmlang.sources import read_source
 from cmlang.studies.results import Results, Run, Verdict, reaches_goal

@@ -1,6 +1,5 @@
 """The command `cm`. This is the only code that prints or exits."""
 
-import gc
 import io
 import sys
 
@@ -20,10 +19,7 @@ def cm() -> None:
     """
 
 
-def main() -> None:
-    # A command's objects live until it ends, so looking for garbage among them is wasted time.
-    gc.freeze()
-    gc.set_threshold(1_000_000)
+def command_line() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

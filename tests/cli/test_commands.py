@@ -27,7 +27,7 @@ def cm(tmp_path):
         for name, text in (files or {}).items():
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(text, encoding="utf-8")
-        command = [sys.executable, "-c", f"{before}\nfrom cmlang.cli import main; main()", *words]
+        command = [sys.executable, "-c", f"{before}\nfrom cmlang.__main__ import main; main()", *words]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
 
     return call
