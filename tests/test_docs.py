@@ -1,0 +1,145 @@
+"""Runs the examples in the README and docs/, and holds their tables to the code.
+
+A page's fenced blocks run in order, in a folder that holds a copy of models/.
+
+- `cm` is a model, which must load without warnings and meet its goals and expect lines.
+  `cm file=NAME` is also saved under that name, and `cm file=NAME broken` must fail to load.
+- `console` holds `$ cm ...` commands. The lines under each must appear in its output, in order, but for
+  blank lines and `...`. A command must exit with 0, unless it ends in `# exits with N`.
+- `python` is executed.
+- `sh` and `bat` blocks install or time things, so they are not run.
+"""
+
+import re
+import shlex
+import shutil
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import cmlang
+from cmlang import limits
+from cmlang.cli import cm
+from cmlang.ir.settings import SQUASH_SHAPES, GoalSettings, MapSettings, declared
+from cmlang.studies import results
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^```(\w+)(.*)\n((?:.*\n)*?)```$", re.M)
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def examples(page):
+    return [block for block in FENCE.findall(read(page)) if block[0] in RUNNERS]
+
+
+def run_model(text, options):
+    if name := re.search(r"file=(\S+)", options):
+        Path(name[1]).write_text(text, encoding="utf-8")
+    if "broken" in options.split():
+        with pytest.raises(cmlang.CmError):
+            cmlang.loads(text)
+        return
+    model = cmlang.loads(text)
+    result = model.run()
+    assert model.warnings == (), text
+    assert result.missed_expectations == [], text
+    assert result.ok, text
+
+
+def run_console(text, _):
+    before, *commands = re.split(r"^\$ ", text, flags=re.M)
+    assert commands and not before, text
+    for command, *shown in map(str.splitlines, commands):
+        program, *arguments = shlex.split(command, comments=True)
+        assert program == "cm", command
+        result = CliRunner().invoke(cm, arguments, catch_exceptions=False)
+        wanted = re.search(r"# exits with (\d)$", command)
+        assert result.exit_code == (int(wanted[1]) if wanted else 0), result.output
+        remaining = iter(result.output.splitlines())
+        for line in shown:
+            assert line in ("", "...") or line in remaining, f"{command} lacks {line!r}:\n{result.output}"
+
+
+def run_python(text, _):
+    exec(text, {})
+
+
+RUNNERS = {"cm": run_model, "console": run_console, "python": run_python}
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run_as_shown(page, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "models", tmp_path / "models")
+    monkeypatch.chdir(tmp_path)
+    for kind, options, text in examples(page):
+        RUNNERS[kind](text, options)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_escapes_by_its_label(page):
+    labels = re.findall(r"^```(\w*)", read(page), re.M)[::2]
+    assert set(labels) <= {*RUNNERS, "sh", "bat"}
+
+
+def test_links_lead_somewhere():
+    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https?:)([^)]+)\)", read(page))]
+    assert links
+    for page, link in links:
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), f"{page.name}: {link}"
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", read(target), re.M)
+            assert anchor in [each.lower().replace(" ", "-") for each in headings], f"{page.name}: {link}"
+
+
+def table(page, heading):
+    """Maps each name in a first column with this heading to the rest of its row."""
+    bodies = re.findall(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", read(f"docs/{page}"), re.M)
+    rows = [line.strip("| ").split(" | ") for line in "".join(bodies).splitlines()]
+    return {name: cells for first, *cells in rows for name in re.findall(r"`(.+?)`", first)}
+
+
+@pytest.mark.parametrize(("page", "settings"), [("language.md", MapSettings), ("goals.md", GoalSettings)])
+def test_settings_tables_match_the_code(page, settings):
+    documented = table(page, "Setting")
+    assert list(documented) == list(declared(settings))
+    for field in fields(settings):
+        shown, meaning = documented[field.name]
+        words = declared(settings)[field.name].type.words
+        assert all(f"`{word}`" in shown + meaning for word in words)
+        if field.default is None:
+            assert shown in ("none", "by rule")
+        elif isinstance(field.default, range):
+            assert shown == f"`{field.default[0]}..{field.default[-1]}`"
+        else:
+            assert (words[shown.strip("`")] if words else float(shown.strip("`"))) == field.default
+
+
+def test_limits_tables_match_the_code():
+    rows = table("limits.md", "Constant")
+    documented = {name: float(cells[0].replace(",", "")) for name, cells in rows.items()}
+    assert documented == {name: value for name, value in vars(limits).items() if name.isupper()}
+
+
+def test_every_squash_is_documented():
+    assert set(table("language.md", "Squash")) == set(SQUASH_SHAPES)
+
+
+def test_every_command_and_option_is_documented():
+    assert {usage.split()[1] for usage in table("commands.md", "Command")} == set(cm.commands)
+    options = {name for command in cm.commands.values() for each in command.params for name in each.opts}
+    assert set(table("commands.md", "Option")) == {name for name in options if name.startswith("--")}
+
+
+@pytest.mark.parametrize(
+    ("heading", "shape"), [("the result", results.Results), ("a run", results.Run), ("a plan", results.Plan)]
+)
+def test_json_tables_match_the_code(heading, shape):
+    assert set(table("commands.md", f"Key of {heading}")) == set(shape.__annotations__)
