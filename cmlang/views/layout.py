@@ -17,7 +17,7 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
     sign = "+" if signed else ""
     if largest >= 1e13 or 0 < largest < 1e-6:
         return [f"{value:{sign}.{digits - 1}e}" if value else "0" for value in values]
-    decimals = max(0, digits - 1 - math.floor(math.log10(largest))) if largest else 0
+    decimals = max(0, digits - math.ceil(math.log10(largest))) if largest else 0
     while decimals and all(abs(round(value, decimals - 1) - value) <= 1e-9 * largest for value in values):
         decimals -= 1
     return [
