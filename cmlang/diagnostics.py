@@ -48,7 +48,7 @@ class Source:
 
     def __init__(self, name: str, text: str) -> None:
         self.name = name
-        self.text = text.replace("\r\n", "\n").replace("\r", "\n")
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -129,6 +129,10 @@ class Report:
         self.error_count = 0
         # False after a misspelt rule or squash, when every check that depends on it would be a false alarm.
         self.settings_sound = True
+        # False after a faulty link or concept line, when what feeds a concept is not known.
+        self.links_sound = True
+        # Names on lines that could not be read whole. Their value or range may be missing.
+        self.doubtful: set[str] = set()
 
     def add(self, *diagnostics: Diagnostic) -> None:
         for diagnostic in diagnostics:

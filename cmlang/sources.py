@@ -13,7 +13,9 @@ from cmlang.text import did_you_mean
 _PACKAGE = Path(__file__).parent
 RESOURCES = _PACKAGE if (_PACKAGE / "grammar").is_dir() else _PACKAGE.parent
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251"]
+# UTF-16 is taken only with its byte order mark, so no file fits both. A one-byte code page fits any
+# file: on a short model, café comes out as cafй, and valid UTF-8 can lose to it.
+_ENCODINGS = ["utf_8", "utf_16"]
 
 
 def read_bytes(path: Path, wanted_at: Place | None = None) -> bytes:
@@ -39,7 +41,8 @@ def read_text(path: Path, wanted_at: Place | None = None) -> str:
         read_bytes(path, wanted_at), cp_isolation=_ENCODINGS, threshold=1
     ).best()
     if text is None or "\0" in str(text):
-        raise error(f"{path} is not a text file", wanted_at, "save it as plain text in UTF-8")
+        hint = "save it as plain text, and choose the encoding UTF-8 in the Save As window"
+        raise error(f"{path} is not text in UTF-8", wanted_at, hint)
     return str(text)
 
 

@@ -45,7 +45,10 @@ def _check_dendritic(map: Map, places: Mapping[str, Place], report: Report) -> N
     concepts = map.concepts
     for at in np.flatnonzero(concepts.held & np.isnan(concepts.value)).tolist():
         name = spell(concepts.names[at])
-        report.error(f"{name} is held, but has no value", concepts[at].places["held"], f"write {name} = ...")
+        if concepts.names[at] not in report.doubtful:
+            report.error(
+                f"{name} is held, but has no value", concepts[at].places["held"], f"write {name} = ..."
+            )
     for at, squash in concepts.own_squashes.items():
         if map.anchored[at] and squash != LINEAR:
             message = (
@@ -89,6 +92,7 @@ def check_value(map: Map, at: int, value: float, place: Place, report: Report) -
     elif (
         abs(value) > 1
         and report.settings_sound
+        and concept.name not in report.doubtful
         and not map.settings.dendritic
         and (concept.squash or map.settings.default_squash) != LINEAR
     ):

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, error
+from cmlang.diagnostics import CmError, Place, Report, error
 from cmlang.ir.maps import Bounds, Concept, Concepts
 from cmlang.resolve.cursor import Cursor, present
 from cmlang.resolve.includes import File
@@ -85,40 +85,46 @@ class ConceptTable:
                         "this layer has no name", block.kind.span, "for example: layer levers {"
                     )
         for cursor, layer in sorted(declarations, key=lambda each: each[0].line.start):
-            with self.report:
+            try:
                 self._declare(cursor, owner, layer)
+            except CmError as fault:
+                self._abandon(cursor, fault)
+                if len(self.declared) > limits.CONCEPTS:
+                    self.report.stop_on_errors()
         for cursor in lines.cursors("set"):
-            with self.report:
+            try:
                 name = cursor.name("a concept")
-                self.needs_value.pop(name.text, None)
                 cursor.expect("=")
                 value = cursor.number()
                 cursor.end()
+            except CmError as fault:
+                self._abandon(cursor, fault)
+            else:
                 self.set_value(name, Claim(owner, value, cursor.line))
+
+    def _abandon(self, cursor: Cursor, fault: CmError) -> None:
+        self.report.add(*fault.diagnostics)
+        self.doubtful.update(item.text for item in cursor.items if isinstance(item, Name))
 
     def _declare(self, cursor: Cursor, owner: int, layer: Name | None) -> None:
         names = []
         for _ in cursor.each():
             name = cursor.name("a concept's name")
-            names.append(name.text)
             if owner in self.declared[name.text]:
                 given_twice(
                     f"the concept {spell(name.text)}", self.declared[name.text][owner], name.span, self.report
                 )
-                return
+                self.doubtful.add(name.text)
+                continue
+            names.append(name.text)
             self.declared[name.text][owner] = name.span
             if layer:
                 self.claims[name.text].append(("layer", Claim(owner, layer.text, name.span)))
         if len(self.declared) > limits.CONCEPTS:
-            self.report.error(
-                f"past the limit of {limits.CONCEPTS:,} concepts", cursor.line, "split the model"
-            )
-            self.report.stop_on_errors()
-        self.doubtful.update(names)  # until the line has been read whole
+            raise error(f"past the limit of {limits.CONCEPTS:,} concepts", cursor.line, "split the model")
         values, places = cursor.options(_OPTIONS)
         if len(names) > 1 and (single := places.get("=") or places.get("")):
             raise error("a list of concepts takes no value or label", single, "give each a line of its own")
-        self.doubtful.difference_update(names)
         for word, value in values.items():
             for each in names:
                 if value is None:
@@ -129,7 +135,8 @@ class ConceptTable:
     def set_value(self, name: Name, claim: Claim[Any]) -> None:
         self.settings_of_value.append(name)
         claims = self.claims[name.text]
-        for earlier in [each for each in claims if each[0] == "value" and each[1].owner == claim.owner]:
+        declared = takewhile(lambda each: each[0] != "set" or each[1].owner != claim.owner, claims)
+        for earlier in [each for each in declared if each[0] == "value" and each[1].owner == claim.owner]:
             hint = "give the value in one place"
             self.report.warn(
                 "this replaces a value in the same file", claim.place, hint, ("here", earlier[1].place)

@@ -188,7 +188,7 @@ def _checked(number: Number, low: float, high: float) -> float:
     if number.value < low:
         raise error(f"this must be at least {exact(low)}", number.span, f"write {exact(low)} or more")
     if number.value > high:
-        raise error(f"this is past the limit of {high:,}", number.span, f"write {exact(high)} or less")
+        raise error(f"this is past the limit of {high:,.16g}", number.span, f"write {exact(high)} or less")
     return number.value
 
 

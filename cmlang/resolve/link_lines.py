@@ -10,7 +10,7 @@ import numpy as np
 
 from cmlang import limits
 from cmlang.arrays import Ints
-from cmlang.diagnostics import Place, Report, error
+from cmlang.diagnostics import CmError, Place, Report, error
 from cmlang.ir.links import NO_LINKS, Links, Weight
 from cmlang.resolve.cursor import Cursor, present
 from cmlang.resolve.names import Names
@@ -47,7 +47,8 @@ class LinkReader:
                 else:
                     self._add_line(line, columns, ends)
         rows = Links.of(**columns)
-        single = rows.take((rows.source >= 0) & (rows.target >= 0)) if ends else rows
+        is_single = (rows.source >= 0) & (rows.target >= 0)
+        single = rows if is_single.all() else rows.take(is_single)
         groups = [NO_LINKS]
         if len(single):
             self._count_in(len(single), single.place(len(single) - 1))
@@ -74,17 +75,24 @@ class LinkReader:
         sources, targets = (list(map(index.get, names, repeat(-1))) for names in (rows.sources, rows.targets))
         weights: list[Any] = rows.weights.copy()
         stated: list[Weight | None] = [None] * count
+        faulty = []
         for row in [row for row, weight in enumerate(rows.weights) if type(weight) is not float]:
             written, weights[row] = weights[row], 0.0
-            with self.report:
+            try:
                 weight = self.terms.read_weight(Cursor([written], written.span, _USAGE))
                 weights[row], stated[row] = weight.nominal, _if_telling(weight)
+            except CmError as fault:
+                self.report.add(*fault.diagnostics)
+                faulty.append(row)
         if -1 in sources or -1 in targets:
             for row in [row for row in range(count) if min(sources[row], targets[row]) < 0]:
                 ends[len(columns["row"]) + row] = (
                     self.names.members(rows.sources[row], rows.place(row, "source"), self.report),
                     self.names.members(rows.targets[row], rows.place(row, "target"), self.report),
                 )
+        for row in faulty:  # a row with no source makes no link
+            sources[row] = -1
+            ends.pop(len(columns["row"]) + row, None)
         _extend(
             columns,
             source=sources,

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, Source
+from cmlang.diagnostics import Place, Report, Source, Span
 from cmlang.ir.blocks import Block, Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
@@ -25,6 +25,8 @@ from cmlang.resolve.weights import Terms
 
 def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Model:
     """The model is whole only if the report holds no error afterwards."""
+    if not source.text.strip():
+        report.warn("this file is empty", Span(source, 0, 0), "start with a line such as: concept rain = 0.5")
     files = gather_files(source, report)
     main, ranks = files[-1].lines, [file.overrides for file in files]
 
@@ -34,7 +36,7 @@ def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Mod
     for name, claim in caller.values:
         table.set_value(name, claim)
     names = table.finish()
-    concepts = names.concepts
+    concepts, report.doubtful = names.concepts, names.doubtful
 
     errors = report.error_count
     claims = [
@@ -51,18 +53,20 @@ def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Mod
     )
 
     reader = LinkReader(names, Terms(files, report), report)
+    errors = report.error_count
     tiers = [tier for owner, file in enumerate(files) for tier in reader.tiers(file.lines.links, owner)]
+    report.links_sound = report.error_count == errors and not names.doubtful
     map = Map(concepts, merge_tiers(tiers, ranks, concepts, report), settings)
     prunes = _read_prunes(files, names, report)
     checks.check_layers(concepts, map.links, report)
-    if not report.error_count:
+    if report.links_sound:
         checks.check_thresholds(map, report)
 
     def check_variant(variant: Map, changed: Mapping[str, Place]) -> None:
         checks.check_neurons(variant, report)
         checks.check_map(variant, places | dict(changed), report)
         # Pruning can open a loop, so a pruned map's loops are checked when it has been pruned.
-        if report.settings_sound and not prunes and not names.doubtful:
+        if report.settings_sound and report.links_sound and not prunes:
             checks.check_loops(variant, report)
 
     check_variant(map, {})

@@ -1,9 +1,8 @@
 """Reads scenarios, and the scenario lines of goals, and folds `with` into them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 from cmlang import limits
@@ -160,7 +159,7 @@ class Scenarios:
             check_layers(concepts, links, report)
             self.check_variant(replace(map, links=map.links.overridden_by(links)), places)
             into_driver = map.drivers[links.target] & (links.weight != 0) & (not settings.dendritic)
-            for link in first_of_each_line(links, into_driver):
+            for link in first_of_each_line(links, into_driver & report.links_sound & report.settings_sound):
                 driver = spell(concepts.names[links.target[link]])
                 message = f"{driver} is a driver, which keeps its value, so this link would do nothing"
                 report.error(message, links.place(link), f"to let it update, give {driver} the option bias 0")
@@ -191,7 +190,7 @@ class Scenarios:
             for hold in draft.holds:
                 by_concept[hold.concept].append(replace(hold, overrides=overridden) if overridden else hold)
         for concept, holds in by_concept.items():
-            for one, other in combinations(holds, 2):
+            for one, other in _overlapping(holds, settings):
                 first, second = ((hold.when.times if hold.when else settings.times) for hold in (one, other))
                 shared = set(
                     range(max(first.start, second.start), min(first.stop, second.stop, settings.times.stop))
@@ -223,3 +222,13 @@ class Scenarios:
         for start in scenario.starts if map.settings.dendritic else ():
             hint = "use hold for a fixed value, or raise for a change"
             self.report.error("a scenario cannot move the start of a dendritic map", start.place, hint)
+
+
+def _overlapping(holds: list[Hold], settings: MapSettings) -> Iterator[tuple[Hold, Hold]]:
+    """Each pair of holds that share a time, in the order of the list."""
+    times = [hold.when.times if hold.when else settings.times for hold in holds]
+    running: list[int] = []
+    for new in sorted(range(len(holds)), key=lambda at: times[at].start):
+        running = [old for old in running if times[old].stop > times[new].start]
+        yield from ((holds[min(old, new)], holds[max(old, new)]) for old in running)
+        running.append(new)

@@ -33,7 +33,8 @@ class Terms:
         if sign := cursor.accept("+", "-"):
             if isinstance(cursor.next, Number | Range | Call) or (
                 isinstance(cursor.next, Name)
-                and cursor.next.text in self.weights.keys() - {"after", "feedback"}
+                and cursor.next.text in self.weights
+                and cursor.next.text not in ("after", "feedback")
             ):
                 hint = f"write {sign}{cursor.next.span.text}"
                 if isinstance(cursor.next, Call):

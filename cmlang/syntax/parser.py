@@ -10,7 +10,7 @@ from lark.utils import TextSlice
 from cmlang import limits
 from cmlang.diagnostics import CmError, Report, Source, Span
 from cmlang.sources import RESOURCES
-from cmlang.syntax.hints import syntax_error
+from cmlang.syntax.hints import stray_character, syntax_error
 from cmlang.syntax.items import name_text, read_item, token_span
 from cmlang.syntax.plain_links import read_plain_links
 from cmlang.syntax.tree import (
@@ -27,7 +27,7 @@ from cmlang.syntax.tree import (
 )
 
 # These serve recovery alone: they must find the end of a line that the grammar refused.
-_OPAQUE = r'"(?:[^"\\\n]|\\.)*+"|`[^`\n]*`|#[^\n]*'
+_OPAQUE = r'"(?:[^"\\\n]|\\.)*+"|\\"|`[^`\n]*`|#[^\n]*'
 _WHOLE_LINE = rf"(?:{_OPAQUE}|,(?:\s*+#[^\n]*)*+\s*|[^\n])*+\n?"
 
 
@@ -50,9 +50,17 @@ def parse(source: Source, report: Report) -> Document:
             line = next(line for line in _whole_lines(source, position) if line.end >= at)
             builder.add_lines(position, line.start)
             bare = re.sub(_OPAQUE, lambda found: "" if found[0][0] == "#" else "x", line.text)
-            builder.add_broken(line, bare, syntax_error(line, bare, at))
+            builder.add_broken(line, bare, _stray_sign(line, at) or syntax_error(line, bare, at))
             position = line.end + 1
     return builder.finish()
+
+
+def _stray_sign(line: Span, end: int) -> CmError | None:
+    """The grammar takes a sign such as → for a name, and fails only further on."""
+    for found in re.compile(rf"{_OPAQUE}|([^\s\x00-\x7f±])").finditer(line.source.text, line.start, end):
+        if found[1] and not f"a{found[1]}".isidentifier():
+            return stray_character(line.source, found.start())
+    return None
 
 
 def _whole_lines(source: Source, position: int) -> Iterator[Span]:
@@ -73,7 +81,7 @@ class _Builder:
     def add_lines(self, start: int, end: int) -> None:
         for line in _grammar().parse(TextSlice(self.source.text, start, end)).children:
             if isinstance(line, Token):
-                self.body.append(read_plain_links(token_span(line, self.source), self.report))
+                self._add_plain_links(token_span(line, self.source))
                 continue
             for part in line.children:
                 if isinstance(part, Tree):
@@ -82,6 +90,14 @@ class _Builder:
                     self._close(token_span(part, self.source))
                 else:
                     self.body.append(Comment(part.value, token_span(part, self.source)))
+
+    def _add_plain_links(self, span: Span) -> None:
+        try:
+            self.body.append(read_plain_links(span))
+        except CmError:
+            # Without the line end before it, a line goes by the general rule, which reports its fault.
+            for found in re.compile(".+").finditer(self.source.text, span.start, span.end):
+                self.add_lines(*found.span())
 
     def add_broken(self, line: Span, bare: str, fault: CmError) -> None:
         self.report.add(*fault.diagnostics)

@@ -1,10 +1,11 @@
 """The grammar's PLAIN_LINKS token, cut into columns."""
 
 import re
+from itertools import filterfalse
 
 from cmlang import limits
-from cmlang.diagnostics import Report, Span
-from cmlang.syntax.items import name_text, read_number, read_word_or_sign
+from cmlang.diagnostics import Span
+from cmlang.syntax.items import name_text, read_name, read_number, read_word_or_sign
 from cmlang.syntax.tree import Item, LinkPart, LinkRows, Range
 
 # The grammar has accepted these lines, so this only finds where their parts end.
@@ -14,12 +15,15 @@ _ROW = re.compile(
 )
 
 
-def read_plain_links(span: Span, report: Report) -> LinkRows:
+def read_plain_links(span: Span) -> LinkRows:
+    """Raises CmError if any of the lines has a faulty name or number."""
     source = span.source
     rows = list(_ROW.finditer(source.text, span.start, span.end))
     _, sources, targets, written, delays, feedback, notes, comments = zip(
         *map(re.Match.groups, rows), strict=True
     )
+    for name in filterfalse(str.isidentifier, {*sources, *targets}):
+        read_name(name, span)
     starts = [row.start() for row in rows]
 
     def place(row: int, part: LinkPart) -> Span:
@@ -32,8 +36,7 @@ def read_plain_links(span: Span, report: Report) -> LinkRows:
         if text[-1].isdigit() and ".." not in text and abs(number := float(text)) <= limits.MAGNITUDE:
             weights[row] = number
         else:
-            with report:
-                weights[row] = _weight(text, Span(source, *rows[row].span("weight")))
+            weights[row] = _weight(text, Span(source, *rows[row].span("weight")))
     return LinkRows(
         list(map(name_text, sources)),
         list(map(name_text, targets)),
