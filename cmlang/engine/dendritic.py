@@ -101,7 +101,9 @@ class _Level:
             before, moved_before = values, moved
             values = self.update()
             moved = (np.abs(values - before) / np.maximum(1.0, np.abs(values))).max(axis=0)
-            going &= (moved > 1e-14) & ((moved > tolerance) | (moved < moved_before))
+            # A linear loop can multiply a move that is within the tolerance, so it waits for its leap.
+            waiting = loop is not None and sweep <= loop.first_leap
+            going &= (moved > 1e-14) & ((moved > tolerance) | (moved < moved_before) | waiting)
             if not going.any():
                 return
             if loop and sweep % 64 == loop.first_leap:

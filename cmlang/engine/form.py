@@ -91,8 +91,9 @@ class MatrixForm:
     def middle(self) -> Floats:
         """The value above which a selective link counts its source as on, in the units that links read."""
         ranged, concepts = self.ranged, self.concepts
-        middle = np.full(self.size, 0.5)
-        middle[ranged] = (concepts.low[ranged] + concepts.high[ranged]) / 2
+        low, high = np.where(ranged, concepts.low, 0.0), np.where(ranged, concepts.high, 1.0)
+        # 0.4 is not above the middle of 0.1..0.7, although in binary it is by a last digit.
+        middle: Floats = (low + high) / 2 + 1e-14 * np.maximum(np.abs(low), np.abs(high))
         return middle if self.settings.dendritic else (middle - self.offset) / self.scale
 
     @cached_property

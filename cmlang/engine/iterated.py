@@ -110,9 +110,9 @@ class _Iteration:
         if burst.any():
             runs = burst.any(axis=0) & self.going
             if runs.any() and self.batch.weights is None:
-                raise overflow(
-                    self.form.concepts, self.form.links, burst[:, runs.argmax()], f"at step {step:,}"
-                )
+                form, when = self.form, f"at step {step:,}"
+                remembers = self.remembers is not None
+                raise overflow(form.concepts, form.links, burst[:, runs.argmax()], when, remembers)
             self.signals.now[burst] = 0.0
             self._end(runs, Status.UNSETTLED, step)
 

@@ -74,8 +74,11 @@ def runaway_loops(concepts: Concepts, links: Links, kind: str) -> list[CmError]:
     return faults
 
 
-def overflow(concepts: Concepts, links: Links, burst: Flags, when: str) -> CmError:
-    """Blames the loop with the highest gain among those that feed the concepts that burst."""
+def overflow(concepts: Concepts, links: Links, burst: Flags, when: str, remembers: bool = False) -> CmError:
+    """Blames the loop with the highest gain among those that feed the concepts that burst.
+
+    `remembers` says that the rule adds each concept's own value, so that a weak loop grows too.
+    """
     upstream = reachable(burst, links.target, links.source)
     cycles = [_strongest_cycle(loop) for loop in loops_of(len(concepts), links.take(upstream[links.target]))]
     concept = concepts[int(np.argmax(burst))]
@@ -83,7 +86,13 @@ def overflow(concepts: Concepts, links: Links, burst: Flags, when: str) -> CmErr
     if not cycles:
         return error(message, concept.place, "use larger units, so that values and weights are smaller")
     cycle = max(cycles, key=lambda cycle: np.log(np.abs(cycle.weight)).mean())
-    message += f", driven by the loop {_named(concepts, cycle)} with a gain of {np.prod(cycle.weight):.6g}"
+    gain = float(np.prod(cycle.weight))
+    message += f", driven by the loop {_named(concepts, cycle)} with a gain of {gain:.6g}"
+    if remembers:
+        message += ", on top of the own value that the modified rule adds at each step"
+        return error(message, cycle.place(0), "use a bounded squash, or give a concept in that loop a range")
+    if abs(gain) <= 1:
+        message += " together with other links"
     return error(message, cycle.place(0), "weaken a link of that loop, or give a concept in it a range")
 
 
