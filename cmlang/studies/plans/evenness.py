@@ -11,10 +11,27 @@ from cmlang.studies.plans.solver import Deadline, Solver
 # The search among whole numbers stops by these counts, so it gives the same plan on every machine.
 _MOST_NODES = 1_000
 _MOST_ROUNDS = 8
+# With more integer variables than this, the search stays near a good plan and takes fewer nodes.
+_MOST_INTEGERS = 100
+_FEW_NODES = 30
+# A square with less weight than this, beside the heaviest, is lost in the solvers' tolerances.
+_FAINT = 1e-5
 
 
-def most_even(face: Program, weights: Floats, point: Floats) -> Floats:
-    """For a program with no integers, of which `point` is a solution.
+def most_even(face: Program, weights: Floats, point: Floats, deadline: Deadline) -> Floats:
+    """`point` is a solution of `face`. Faint squares get a turn of their own, with the others fixed."""
+    while (free := (weights > 0) & (face.low < face.high)).any():
+        if face.integer.any():
+            point = _nearly_even(face, weights, point, deadline)
+        else:
+            point = _exactly_even(face, weights, point)
+        heavy = weights >= _FAINT * weights[free].max()
+        face, weights = face.with_fixed(heavy, point), np.where(heavy, 0.0, weights)
+    return point
+
+
+def _exactly_even(face: Program, weights: Floats, point: Floats) -> Floats:
+    """For a program with no integers.
 
     PIQP's interior-point method does this, since the active-set method of HiGHS is 400 times slower on
     1,000 tied steps. It ends near bounds and not on them, so it runs again with the near ones fixed.
@@ -42,13 +59,29 @@ def _violation(program: Program, point: Floats) -> float:
 
 
 def _least_squares(program: Program, weights: Floats, point: Floats) -> Floats | None:
+    """Its precision goes by the size of `point`, so it runs again where the answer is far smaller."""
+
+    def scale(near: Floats) -> float:
+        return float(2.0 ** np.round(np.log2(max(1.0, np.abs(near[weights > 0]).max() / 1e3))))
+
+    while (found := _run_piqp(program, weights, point, scale(point))) is not None:
+        if scale(found) >= scale(point) / 16:
+            break
+        point = found
+    return found
+
+
+def _run_piqp(program: Program, weights: Floats, point: Floats, scale: float) -> Floats | None:
     free: Flags = program.low < program.high
     result = np.where(free, 0.0, program.low)
     if not weights[free].any():
         return np.where(free, point, result)
     matrix, fixed_sums = program.matrix[:, free], program.matrix @ result
     low, high = program.row_low - fixed_sums, program.row_high - fixed_sums
-    binding = (np.diff(matrix.indptr) > 0) & (np.isfinite(low) | np.isfinite(high))
+    largest = abs(matrix).max(axis=1).toarray().ravel()
+    binding = (largest > 0) & (np.isfinite(low) | np.isfinite(high))
+    by_row = 1 / np.where(binding, largest, 1.0)
+    matrix, low, high = sparse.diags_array(by_row) @ matrix, low * by_row, high * by_row
     equal, between = binding & (low == high), binding & (low != high)
     solver = piqp.SparseSolver()
     settings = solver.settings
@@ -60,31 +93,39 @@ def _least_squares(program: Program, weights: Floats, point: Floats) -> Floats |
         sparse.csc_matrix(sparse.diags_array(weights[free] / weights[free].max())),
         np.zeros(free.sum()),
         sparse.csc_matrix(matrix[equal]),
-        low[equal],
+        low[equal] / scale,
         sparse.csc_matrix(matrix[between]),
-        low[between],
-        high[between],
-        program.low[free],
-        np.where(program.high[free] > far, np.inf, program.high[free]),
+        low[between] / scale,
+        high[between] / scale,
+        np.where(program.low[free] < -far, -np.inf, program.low[free]) / scale,
+        np.where(program.high[free] > far, np.inf, program.high[free]) / scale,
     )
     if solver.solve() not in (piqp.PIQP_SOLVED, piqp.PIQP_MAX_ITER_REACHED):
         return None
-    result[free] = solver.result.x
+    result[free] = scale * solver.result.x
     return np.clip(result, program.low, program.high) if np.isfinite(result).all() else None
 
 
-def nearly_even(face: Program, weights: Floats, point: Floats, deadline: Deadline) -> Floats:
+def _nearly_even(face: Program, weights: Floats, point: Floats, deadline: Deadline) -> Floats:
     """For a program with integers, which HiGHS can only solve with a linear objective.
 
     Each square is bounded below by lines: tangents, or for a whole step the chords between neighbouring
     integers, which are exact at both. Lines are added where the last answer fell between them.
     """
     columns = np.flatnonzero((weights > 0) & (face.low < face.high))
-    if not len(columns):
-        return point
     whole, low, high = face.integer[columns], face.low[columns], face.high[columns]
+    large = face.integer.sum() > _MOST_INTEGERS
+    nodes = _FEW_NODES if large else _MOST_NODES
+    if (face.integer & (weights == 0) & (face.low < face.high)).sum() > _MOST_INTEGERS:
+        face = face.with_fixed(face.integer & (weights == 0), np.round(point))
+    if large and not whole.any():
+        return point
     relaxed = _least_squares(face, weights, point)
     centre = (point if relaxed is None else relaxed)[columns]
+    if whole.all() and (rounded := _rounded(face, weights, columns, centre, deadline, nodes)) is not None:
+        point = min(point, rounded, key=lambda plan: float(weights @ plan**2))
+        if relaxed is not None and (large or weights @ point**2 <= (1 + 1e-9) * (weights @ relaxed**2)):
+            return point
     size = np.maximum(1.0, np.minimum(high, np.abs(point[columns]).max()))
     spacing = np.where(whole, 1.0, size / 16)
     knots = [*(centre + offset * spacing for offset in (-4, -2, -1, 0, 1, 2, 4)), point[columns], low]
@@ -95,7 +136,7 @@ def nearly_even(face: Program, weights: Floats, point: Floats, deadline: Deadlin
         program = _with_squares(face, columns, lines, size)
         objective = np.concatenate([np.zeros(len(point)), weights[columns] * size])
         start = np.concatenate([best, best[columns] ** 2 / size])
-        solution = Solver(program, objective, deadline, _MOST_NODES).solve(start)
+        solution = Solver(program, objective, deadline, nodes).solve(start)
         if solution.point is None:
             break
         found = solution.point[: len(point)]
@@ -107,6 +148,18 @@ def nearly_even(face: Program, weights: Floats, point: Floats, deadline: Deadlin
             break
         knots += [found[columns], (found[columns] + centre) / 2]
     return best
+
+
+def _rounded(
+    face: Program, weights: Floats, columns: Ints, centre: Floats, deadline: Deadline, nodes: int
+) -> Floats | None:
+    """The most even way to round each step up or down. From k to k + 1 a square grows by 2k + 1."""
+    box, slopes = face.copy(), np.zeros(len(weights))
+    below = np.clip(np.floor(centre + 1e-6), face.low[columns], face.high[columns] - 1)
+    box.low[columns], box.high[columns] = below, below + 1
+    slopes[columns] = weights[columns] * (2 * below + 1)
+    found = Solver(box, slopes, deadline, nodes).solve().point
+    return None if found is None else np.where(face.integer, np.round(found), found)
 
 
 def _with_squares(face: Program, columns: Ints, knots: Floats, size: Floats) -> Program:

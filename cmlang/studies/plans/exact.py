@@ -7,7 +7,7 @@ import numpy as np
 from cmlang import limits
 from cmlang.arrays import Floats
 from cmlang.ir.blocks import Goal, slack
-from cmlang.studies.plans.evenness import most_even, nearly_even
+from cmlang.studies.plans.evenness import most_even
 from cmlang.studies.plans.formulation import Formulation
 from cmlang.studies.plans.levers import relaxation
 from cmlang.studies.plans.program import Program
@@ -19,7 +19,7 @@ from cmlang.studies.plans.worth import binding_limits
 from cmlang.studies.results import Run
 from cmlang.studies.simulator import Simulator
 
-# A binary variable that switches more than this many times what the goal needs is no longer exact.
+# A binary variable that switches more than this many times what the goal needs makes the search unsteady.
 _LARGEST_SWITCH = 1e3
 
 
@@ -38,12 +38,12 @@ class ExactPlanner:
         if best.point is not None:
             replay, proved = self._settle_on(formulation, formulation.program, formulation.objectives, best)
             if replay.meets_goal:
-                run = replay.result("optimal" if proved else "found")
+                run = replay.result("optimal" if proved and formulation.complete else "found")
                 if formulation.program.integer.any():
                     formulation = Formulation(self.goal, self.situation, self.most_cost, relaxed=True)
                 run["plan"]["limits"] = binding_limits(formulation, replay.steps, _side_deadline())
                 return run, replay
-        return self._closest(impossible=best.point is None and best.proved)
+        return self._closest(impossible=best.point is None and best.proved and formulation.complete)
 
     def _cheapest(self) -> tuple[Formulation, Optimum]:
         """Where `step 0..1e9` stands for no limit, the search starts among cheap plans and widens."""
@@ -86,17 +86,18 @@ class ExactPlanner:
     ) -> Iterator[tuple[Floats, bool]]:
         assert best.point is not None
         weights = formulation.unevenness()
+        even = most_even(best.face, weights, best.point, _side_deadline())
         if not program.integer.any():
-            yield most_even(best.face, weights, best.point), best.proved
+            yield even, best.proved
         else:
             # With the integers chosen and made exactly whole, the rest is a linear program again.
-            for point in (nearly_even(best.face, weights, best.point, _side_deadline()), best.point):
+            for point in (even, best.point):
                 exact = optimize(program.with_integers_at(point), objectives, self.deadline)
                 if exact.point is not None:
                     same = len(exact.values) == len(best.values) and np.allclose(
                         exact.values, best.values, 1e-6, 1e-4
                     )
-                    yield most_even(exact.face, weights, exact.point), best.proved and same
+                    yield most_even(exact.face, weights, exact.point, self.deadline), best.proved and same
                     yield exact.point, best.proved and same
         yield best.point, best.proved and not program.integer.any()
 
@@ -120,6 +121,8 @@ class ExactPlanner:
             best = optimize(program, objectives, _side_deadline())
             if best.point is not None:
                 replay, proved = self._settle_on(formulation, program, objectives, best)
+                # A miss that only the replay sees is rounding, and proves nothing.
+                impossible &= replay.meets_goal or best.values[0] > 1e-7
                 break
         else:
             levers = formulation.levers

@@ -9,18 +9,19 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from cmlang.arrays import Flags, Floats, Ints
+from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import Span
-from cmlang.engine.graph import reachable
-from cmlang.ir.blocks import Condition, Goal
+from cmlang.ir.blocks import Goal
+from cmlang.studies.plans.influence import cell_links, helpful_moves
 from cmlang.studies.plans.levers import Levers, relaxation
 from cmlang.studies.plans.program import Builder
 from cmlang.studies.plans.replay import condition_bounds
+from cmlang.studies.plans.scales import UNITS, scales
 from cmlang.studies.plans.situation import Reach, Situation
 from cmlang.text import exact
 
-# What a condition has to gain counts as this many units, so the solver's 1e-7 is far inside its slack.
-_UNITS = 1000.0
+# A binary variable switches at most this many times what the goal needs. HiGHS can crash on more.
+_MOST_SWITCHED = 1e11
 
 
 class Restriction(NamedTuple):
@@ -49,7 +50,7 @@ class Formulation:
         self.down: Ints = self.up.copy()
         raised_up, raised_down = self.levers.raised(most_cost, relaxed)
         reach = situation.reach(raised_up, raised_down)
-        self._unit, self._target_unit = self._units(reach)
+        self._unit, self._target_unit = scales(goal, situation, self.levers, reach)
         self._add_steps(raised_down)
         self._add_concepts(reach)
         miss_row = builder.rows(-np.inf, np.inf, 1.0)
@@ -67,6 +68,11 @@ class Formulation:
             for each in self.restrictions
         ]
 
+    @property
+    def complete(self) -> bool:
+        """False if some vast plans were left out, so that the solver's proof is none for the goal."""
+        return self.largest_switch <= _MOST_SWITCHED
+
     def steps(self, point: Floats) -> Floats:
         values = np.append(point * self.unit, 0.0)
         steps: Floats = values[self.up] - values[self.down]
@@ -79,32 +85,6 @@ class Formulation:
         for columns in (self.up, self.down):
             weights[columns] = (self.unit[columns] / self.levers.width) ** 2
         return weights[:-1] / max(weights[:-1].max(), 1e-300)
-
-    def _units(self, reach: Reach) -> tuple[Floats, dict[int, float]]:
-        """A concept's unit is the move in it that moves some target by about one of that target's units."""
-        situation, links = self.situation, self.situation.links
-        farthest = np.maximum(reach.up, reach.down).max(axis=0)
-        gaps: dict[int, float] = {}
-        for condition in self.goal.conditions:
-            size = max(abs(condition.bound), min(1.0, farthest[condition.concept]) or 1.0)
-            gap = np.abs(situation.uncut[:, condition.concept] - condition.bound).max()
-            gap = max(min(gap, 1e3 * size), 1e-3 * size)
-            gaps[condition.concept] = min(gap, gaps.get(condition.concept, np.inf))
-        if aim := self.goal.aim:
-            idle = max(1.0, abs(situation.values[-1, aim.concept]))
-            gaps.setdefault(aim.concept, min(farthest[aim.concept], 1e3 * idle) or 1.0)
-        target_unit = {concept: gap / _UNITS for concept, gap in gaps.items()}
-        unit = np.full(situation.form.size, np.inf)
-        unit[list(target_unit)] = list(target_unit.values())
-        while True:
-            known = np.isfinite(unit).sum()
-            np.minimum.at(
-                unit, links.source, np.clip(unit[links.target] / np.abs(links.weight), 1e-100, None)
-            )
-            if np.isfinite(unit).sum() == known:
-                break
-        farthest[situation.lever_concepts] = np.maximum(farthest[situation.lever_concepts], self.levers.width)
-        return np.minimum(unit, np.where(farthest > 0, farthest, 1.0)), target_unit
 
     def _add_steps(self, raised_down: Floats) -> None:
         builder, levers = self._builder, self.levers
@@ -141,20 +121,15 @@ class Formulation:
                 self.restrictions.append(Restriction("total", text, lever.place, row, by, row[:0]))
 
     def _add_concepts(self, reach: Reach) -> None:
-        builder, situation, links = self._builder, self.situation, self.situation.links
+        builder, situation, links = self._builder, self.situation, cell_links(self.situation)
         concepts, uncut, values = situation.form.concepts, situation.uncut, situation.values
         moves = (reach.up > 0) | (reach.down > 0)
-        period, link = np.nonzero(np.arange(len(uncut))[:, None] >= links.delay)
-        acts = ~situation.held[period, links.target[link]]
-        period, link = period[acts], link[acts]
-        heads = period * len(concepts) + links.target[link]
-        tails = (period - links.delay[link]) * len(concepts) + links.source[link]
 
         over, under = uncut + reach.up - concepts.high, concepts.low - uncut + reach.down
         may_overflow, may_underflow = moves & (over > 0), moves & (under > 0)
         higher_helps = lower_helps = np.zeros_like(moves)
         if may_overflow.any() or may_underflow.any():
-            higher_helps, lower_helps = self._helpful_moves(heads, tails, links.weight[link] < 0)
+            higher_helps, lower_helps = helpful_moves(self.goal, situation, links)
             may_overflow &= higher_helps | lower_helps
             may_underflow &= higher_helps | lower_helps
 
@@ -169,57 +144,37 @@ class Formulation:
         plain = ~(may_overflow | may_underflow)[cells]
         builder.defines(rows[cells][plain], self._move[cells][plain])
         builder.add(rows, self._move, 1)
-        builder.add(rows.ravel()[heads], self._move.ravel()[tails], -links.weight[link])
+        builder.add(rows.ravel()[links.heads], self._move.ravel()[links.tails], -links.weight)
         builder.add(rows[:, situation.lever_concepts], self._raised, -1)
 
         lowest, highest = (
             np.clip(uncut + move, concepts.low, concepts.high) - values for move in (-reach.down, reach.up)
         )
-        for excess, sign, possible, most, harmful, far_end in (
-            (self._over, 1, may_overflow, over, lower_helps, lowest),
-            (self._under, -1, may_underflow, under, higher_helps, highest),
+        for excess, sign, possible, most, harmful, end in (
+            (self._over, 1, may_overflow, over, lower_helps, highest),
+            (self._under, -1, may_underflow, under, higher_helps, lowest),
         ):
             excess[possible] = builder.variables(0.0, np.inf, units[possible])
             builder.add(rows, excess, sign)
             # With the switch off there is no excess. With it on, the value is at this end of its range.
             exact_cut = possible & harmful
-            unit, span = units[exact_cut], (highest - lowest)[exact_cut]
+            unit, sizes = units[exact_cut], np.array([most[exact_cut], (highest - lowest)[exact_cut]])
+            self.largest_switch = float((sizes / unit / UNITS).max(initial=self.largest_switch))
+            most_excess, span = np.minimum(sizes, _MOST_SWITCHED * UNITS * unit)
             switch = builder.variables(np.zeros(len(unit)), 1.0, 1.0, integer=True)
-            off, on = builder.rows(-np.inf, 0.0, unit), builder.rows(sign * far_end[exact_cut], np.inf, unit)
+            off, on = (
+                builder.rows(-np.inf, 0.0, unit),
+                builder.rows(sign * end[exact_cut] - span, np.inf, unit),
+            )
             builder.add(off, excess[exact_cut], 1)
-            builder.add(off, switch, -most[exact_cut])
+            builder.add(off, switch, -most_excess)
             builder.add(on, self._move[exact_cut], sign)
             builder.add(on, switch, -span)
-            self.largest_switch = (np.maximum(most[exact_cut], span) / unit / _UNITS).max(
-                initial=self.largest_switch
-            )
-
-    def _helpful_moves(self, heads: Ints, tails: Ints, negative: Flags) -> tuple[Flags, Flags]:
-        """Where a higher, and where a lower, value after the cut could help a condition or the aim."""
-        situation, aim = self.situation, self.goal.aim
-        wanted = np.zeros((2, *situation.uncut.shape), dtype=bool)
-        for condition in self.goal.conditions:
-            for side, bound in enumerate(condition_bounds(condition, situation.form.concepts)):
-                wanted[side, self._period_numbers(condition), condition.concept] |= np.isfinite(bound)
-        passed_on = np.zeros_like(wanted)
-        if aim:
-            wanted[int(aim.direction < 0), -1, aim.concept] = passed_on[
-                int(aim.direction < 0), -1, aim.concept
-            ] = True
-        cells = situation.uncut.size
-        heads = np.concatenate([heads, heads + cells])
-        tails = np.concatenate([tails + cells * negative, tails + cells * ~negative])
-        passed_on.ravel()[tails[reachable(wanted.ravel(), heads, tails)[heads]]] = True
-        return passed_on[0], passed_on[1]
-
-    def _period_numbers(self, condition: Condition) -> Ints:
-        periods = self.situation.periods
-        return np.array([period - periods.start for period in condition.periods(periods)])
 
     def _add_conditions(self, miss_row: Ints) -> None:
         builder, situation = self._builder, self.situation
         for condition in self.goal.conditions:
-            cells = self._period_numbers(condition), condition.concept
+            cells = situation.period_numbers(condition), condition.concept
             idle = np.where(self._move[cells] >= 0, situation.values[cells], situation.uncut[cells])
             low, high = condition_bounds(condition, situation.form.concepts)
             unit = self._target_unit[condition.concept]
@@ -227,7 +182,7 @@ class Formulation:
             for columns, sign in ((self._move, 1), (self._over, 1), (self._under, -1)):
                 builder.add(rows, columns[cells], sign)
             misses = self._add_misses(rows, unit, condition.bound, miss_row)
-            by = relaxation(condition.bound)
+            by = relaxation(condition.bound or float(np.abs(idle).max()))
             self.restrictions.append(
                 Restriction(condition.word, condition.place.text, condition.place, rows, by, misses)
             )
@@ -235,7 +190,7 @@ class Formulation:
     def _add_misses(self, rows: Ints, unit: float, bound: float, miss_row: Ints) -> Ints:
         misses = self._builder.variables(np.zeros((2, len(rows))), 0.0, unit)
         self._builder.add(rows, misses, [[1], [-1]])
-        self._builder.add(miss_row, misses, _UNITS / max(1.0, abs(bound)))
+        self._builder.add(miss_row, misses, UNITS / max(1.0, abs(bound)))
         return misses.ravel()
 
     def _add_costs(self, miss_row: Ints) -> Ints:
@@ -243,8 +198,8 @@ class Formulation:
         prices = np.concatenate([levers.cost, levers.upkeep]) * np.tile(
             np.where(levers.whole, 1.0, self.lever_unit), 2
         )
-        self.cheapest_move = _UNITS * float(prices[prices > 0].min()) if prices.any() else 1.0
-        unit = max(self.cheapest_move / _UNITS, prices.max() / 1e6)
+        self.cheapest_move = UNITS * float(prices[prices > 0].min()) if prices.any() else 1.0
+        unit = max(self.cheapest_move / UNITS, prices.max() / 1e6)
 
         def charge(rows: Ints, periods: slice) -> None:
             for columns, price in (
@@ -255,7 +210,7 @@ class Formulation:
                 builder.add(rows[:, None], columns[periods], price)
 
         def limit(name: str, text: str, most: list[float], periods: slice) -> None:
-            row_unit = min(unit, most[0] / _UNITS or unit)
+            row_unit = min(unit, most[0] / UNITS or unit)
             charge(rows := builder.rows(-np.inf, most, row_unit), periods)
             misses = self._add_misses(rows, row_unit, most[0], miss_row)
             self.restrictions.append(

@@ -32,9 +32,11 @@ class Program(NamedTuple):
         bounds = (part.copy() for part in (self.row_low, self.row_high, self.low, self.high))
         return Program._make([self.matrix, *bounds, self.integer.copy()])
 
+    def with_fixed(self, columns: Flags, point: Floats) -> Program:
+        return self._replace(low=np.where(columns, point, self.low), high=np.where(columns, point, self.high))
+
     def with_integers_at(self, point: Floats) -> Program:
-        low, high = (np.where(self.integer, np.round(point), bound) for bound in (self.low, self.high))
-        return self._replace(low=low, high=high, integer=np.zeros_like(self.integer))
+        return self.with_fixed(self.integer, np.round(point))._replace(integer=np.zeros_like(self.integer))
 
 
 class Built(NamedTuple):

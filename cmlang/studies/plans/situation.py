@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import matrix_balance
 
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.engine.backends import Wiring, dense_matrices
 from cmlang.engine.form import MatrixForm
 from cmlang.engine.graph import reachable
 from cmlang.engine.simulate import simulate
-from cmlang.ir.blocks import Goal
+from cmlang.ir.blocks import Condition, Goal
 from cmlang.studies.simulator import Simulator
 
 
@@ -46,6 +47,9 @@ class Situation:
         self._on_the_way = live & self.matters[links.source] & self.matters[links.target]
         self.links = links.take(self._on_the_way)
         self.order: Ints = np.concatenate([stage.concepts for stage in form.stages])
+
+    def period_numbers(self, condition: Condition) -> Ints:
+        return np.array([period - self.periods.start for period in condition.periods(self.periods)])
 
     def nonlinear(self) -> Ints:
         """The squashed or selective concepts that stand between a lever and a target."""
@@ -97,23 +101,35 @@ class Situation:
         """In a loop, members that no cut can touch follow from (I - W)^-1, and the rest from ranges."""
         concepts, values = self.form.concepts, self.values[period, members]
         room = np.array([concepts.high[members] - values, values - concepts.low[members]])
+        # Sweeps only approach a bound of 0, and what they leave of it would pass for a tiny unit.
+        stirred = np.zeros_like(room, dtype=bool)
+        while (more := ~stirred & (room > 0) & (outside + _through(loop, 1.0 * stirred) > 0)).any():
+            stirred |= more
         cuttable: Flags = self.uncut[period, members] != values
         while True:
             free = ~cuttable
-            gain = np.linalg.pinv(np.eye(free.sum()) - loop[np.ix_(free, free)]).astype(float)
+            gain = _gain(loop[np.ix_(free, free)])
             from_outside, from_cuttable = (
                 _through(gain, outside[:, free]),
                 gain @ loop[np.ix_(free, cuttable)],
             )
-            moves, pushed = np.where(cuttable, room, 0.0), outside.copy()
+            moves, pushed = np.where(cuttable & stirred, room, 0.0), outside.copy()
             for _ in range(30 if cuttable.any() else 1):  # each sweep's bounds hold, and are tighter
                 pushed[:, free] = moves[:, free] = from_outside + _through(from_cuttable, moves[:, cuttable])
                 pushed[:, cuttable] = outside[:, cuttable] + _through(loop[cuttable], moves)
-                moves[:, cuttable] = self._after_cut(pushed, period, members)[:, cuttable]
+                cut = self._after_cut(pushed, period, members)
+                moves[:, cuttable] = np.where(cut > 0, np.maximum(cut, 1e-9 * room), 0.0)[:, cuttable]
             spills = free & (pushed > room).any(axis=0)
             if not spills.any():
                 return pushed
             cuttable = cuttable | spills
+
+
+def _gain(loop: Floats) -> Floats:
+    """(I - W)^-1. W is balanced first, or members in very different units would make it look singular."""
+    balanced, (scale, _) = matrix_balance(loop, permute=False, separate=True)
+    gain: Floats = scale[:, None] * np.linalg.pinv(np.eye(len(loop)) - balanced) / scale
+    return gain
 
 
 def _through(weights: Floats, moves: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Solves programs with HiGHS."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import highspy
@@ -75,9 +75,34 @@ class Solver:
             self._highs.changeRowBounds(row, program.row_low[row], program.row_high[row])
 
     def solve(self, start: Floats | None = None) -> Solution:
+        """A binary variable of 1e-9 passes for 0, yet beside a huge coefficient it lets a real amount by.
+
+        Where rounding breaks a row, that variable is fixed, kept below and kept above in turn.
+        """
+        whole, best = self.program, Solution(None, proved=True)
+        pending, proved = [whole], True
+        while pending:
+            self.set_bounds(program := pending.pop())
+            found = self._run(start)
+            proved &= found.proved
+            if found.point is None or found.value >= best.value:
+                continue
+            if (column := _leaking(program, found.point)) is None:
+                best = found
+            elif self.deadline.left:
+                pending += _branches(program, column, round(found.point[column]))
+            else:
+                proved = False
+        self.set_bounds(whole)
+        return best._replace(proved=proved)
+
+    def _run(self, start: Floats | None) -> Solution:
         highs, mixed = self._highs, self.program.integer.any()
         if mixed and start is not None:
             highs.setSolution(len(start), np.arange(len(start)), start)
+            # These look for a good solution, and the start is one.
+            for heuristic in ("rins", "rens", "root_reduced_cost"):
+                highs.setOptionValue(f"mip_heuristic_run_{heuristic}", False)
         # A linear program finishes what a search has begun, so it gets time even when that has used all.
         # HiGHS counts its time over all the runs of a linear program.
         left = self.deadline.left
@@ -93,6 +118,25 @@ class Solver:
         point = np.clip(found.col_value, self.program.low, self.program.high)
         duals, row_duals = (self._scale * np.array(part) for part in (found.col_dual, found.row_dual))
         return Solution(point, proved, float(self.objective @ point), duals, row_duals, 1e-9 * self._scale)
+
+
+def _leaking(program: Program, point: Floats) -> int | None:
+    """The integer variable whose distance from a whole number does most to satisfy a row, if any does."""
+    offsets = np.where(program.integer & (program.low < program.high), point - np.round(point), 0.0)
+    if not offsets.any():
+        return None
+    sums, sizes = program.matrix @ (point - offsets), abs(program.matrix)
+    broken = np.maximum(program.row_low - sums, sums - program.row_high) > 1e-6
+    leaks = (sizes.T @ broken.astype(float)) * np.abs(offsets)
+    return int(leaks.argmax()) if leaks.max() > 1e-6 else None
+
+
+def _branches(program: Program, column: int, value: int) -> Iterator[Program]:
+    for low, high in ((program.low[column], value - 1), (value + 1, program.high[column]), (value, value)):
+        if low <= high:
+            branch = program.copy()
+            branch.low[column], branch.high[column] = low, high
+            yield branch
 
 
 class Optimum(NamedTuple):
