@@ -37,6 +37,10 @@ def _exactly_even(face: Program, weights: Floats, point: Floats) -> Floats:
     1,000 tied steps. It ends near bounds and not on them, so it runs again with the near ones fixed.
     """
     near = _least_squares(face, weights, point)
+    if near is None:  # a face with no interior can look empty to an interior-point method
+        margin = 1e-9 * np.abs(point).max(initial=1.0)
+        wider = face._replace(row_low=face.row_low - margin, row_high=face.row_high + margin)
+        near = _least_squares(wider, weights, point)
     if near is None:
         return point
     pinned, sums = face.copy(), face.matrix @ near

@@ -4,13 +4,13 @@ from dataclasses import replace
 from random import Random
 
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pytest import approx
 
 from tests.studies.plans import oracle
 from tests.studies.plans.cases import planned
-from tests.studies.plans.generate import cases
+from tests.studies.plans.generate import cases, random_case
 from tests.studies.plans.peer import Peer
 from tests.studies.plans.relaxed import relaxations, with_only
 
@@ -25,6 +25,7 @@ def test_whole_plans_are_what_brute_force_finds(case):
 
 
 @given(cases(whole=0.3))
+@example(random_case(Random(30147), whole=0.3))  # equally cheap plans that leave no interior
 def test_fractional_steps_do_at_least_as_well_as_whole_ones(case):
     plan, best = planned(case), oracle.brute_force(case)
     assert plan["status"] in (("infeasible", "optimal") if best is None else ("optimal",))
@@ -121,6 +122,7 @@ def test_the_order_of_lines_changes_nothing(case, seed):
 
 
 @given(cases(whole=0.3), st.integers(0, 1000))
+@example(random_case(Random(1169), whole=0.3), 1169)  # a loop in mixed units
 def test_a_change_of_units_changes_no_plan(case, seed):
     plan, random = planned(case), Random(seed)
     if plan["status"] != "optimal":
