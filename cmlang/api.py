@@ -17,9 +17,9 @@ from cmlang.views.tidy import as_csv
 class Result:
     """The results of one run. `data` is the object that `cm run --json` prints."""
 
-    def __init__(self, data: Results, trace: bool) -> None:
+    def __init__(self, data: Results, trace: bool, show_baseline: bool) -> None:
         self.data = data
-        self._trace = trace
+        self._trace, self._show_baseline = trace, show_baseline
 
     @property
     def baseline(self) -> Run:
@@ -46,7 +46,7 @@ class Result:
         return as_csv(self.data)
 
     def __repr__(self) -> str:
-        return as_text(self.data, self._trace)
+        return as_text(self.data, self._trace, self._show_baseline)
 
 
 class Model:
@@ -74,7 +74,9 @@ class Model:
 
     def run(self, *blocks: str, trace: bool = False, backend: str = "auto") -> Result:
         """Runs the baseline and every block, or those named."""
-        return Result(driver.run(self._checked, blocks or None, backend, trace), trace)
+        return Result(
+            driver.run(self._checked, blocks or None, backend, trace), trace, show_baseline=not blocks
+        )
 
     def test(self) -> list[Verdict]:
         """Runs just what the `expect` lines need, and gives a verdict on each."""

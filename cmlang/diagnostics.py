@@ -16,16 +16,20 @@ _EXCERPT_WIDTH = 100
 
 
 class Location(NamedTuple):
-    """A place, worked out for display. Lines and columns count from 1."""
+    """A place, worked out for display. Lines and columns count from 1.
+
+    `line` is 0 where there is none that the user could look up. `detail` says more, such as a cell's name.
+    """
 
     file: str
     line: int
     column: int
     text: str
     marked: tuple[int, int]
+    detail: str = ""
 
     def __str__(self) -> str:
-        return f"{self.file}:{self.line}:{self.column}"
+        return f"{self.file}:{self.line}:{self.column}" if self.line else self.file
 
     def excerpt(self) -> str:
         """The line with carets under the marked part, cut to fit a terminal."""
@@ -36,7 +40,9 @@ class Location(NamedTuple):
         marked = printable(self.text[start : min(end, last)])
         after = printable(self.text[end:last]) + ("..." if last < len(self.text) else "")
         carets = " " * width(before) + "^" * max(1, width(marked))
-        return f"{self.line:>5} | {before}{marked}{after}\n{' ' * max(5, len(str(self.line)))} | {carets}"
+        return (
+            f"{self.line or '':>5} | {before}{marked}{after}\n{' ' * max(5, len(str(self.line)))} | {carets}"
+        )
 
 
 class Place(Protocol):
@@ -44,10 +50,10 @@ class Place(Protocol):
 
 
 class Source:
-    """The text of one file, with `\\n` for every line end."""
+    """The text of one file, with `\\n` for every line end. `generated` text stands in no file."""
 
-    def __init__(self, name: str, text: str) -> None:
-        self.name = name
+    def __init__(self, name: str, text: str, generated: bool = False) -> None:
+        self.name, self.generated = name, generated
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
     @cached_property
@@ -73,7 +79,8 @@ class Span(NamedTuple):
         begin = starts[line - 1]
         text = self.source.text[begin : starts[line] - 1 if line < len(starts) else None]
         column = self.start - begin
-        return Location(self.source.name, line, column + 1, text, (column, min(self.end - begin, len(text))))
+        marked = column, min(self.end - begin, len(text))
+        return Location(self.source.name, 0 if self.source.generated else line, column + 1, text, marked)
 
 
 class Diagnostic(NamedTuple):
@@ -98,7 +105,9 @@ def _shown(kind: str, message: str, place: Place | None) -> str:
     if place is None:
         return f"cm: {kind}: {printable(message)}"
     location = place.locate()
-    return f"{printable(str(location))}: {kind}: {printable(message)}\n{location.excerpt()}"
+    detail = f" ({location.detail})" if location.detail else ""
+    heading = printable(f"{location}: {kind}: {message}{detail}")
+    return f"{heading}\n{location.excerpt()}" if location.text or location.line else heading
 
 
 class CmError(Exception):

@@ -12,7 +12,7 @@ from cmlang.ir.settings import MapSettings
 from cmlang.resolve.model import resolve
 from cmlang.studies.advice import advise
 from cmlang.studies.expectations import judge
-from cmlang.studies.pruning import pruned
+from cmlang.studies.pruning import dropped_links, pruned
 from cmlang.studies.results import FORMAT, Results, Run, Verdict
 from cmlang.studies.runs import RunReader
 from cmlang.studies.simulator import Simulator
@@ -62,6 +62,7 @@ def run(checked: Checked, names: Sequence[str] | None, backend: str, trace: bool
         seed=settings.seed,
         labels={concept.name: concept.label for concept in concepts.each if concept.label},
         units={concept.name: concept.unit for concept in concepts.each if concept.unit},
+        pruned=dropped_links(model.map, checked.map),
         blocks={},
         expectations=[],
     )

@@ -26,7 +26,7 @@ def read_overrides(
     for written, value in given.items():
         with report:
             quoted = written.startswith("`")
-            source = Source("--set", f"{written if quoted else spell(written)} = {value}")
+            source = Source("--set", f"{written if quoted else spell(written)} = {value}", generated=True)
             errors = report.error_count
             body = parse(source, report).body
             if report.error_count > errors:

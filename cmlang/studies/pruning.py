@@ -12,6 +12,7 @@ from cmlang.engine.batch import Batch
 from cmlang.engine.dendritic import starting_state
 from cmlang.engine.form import MatrixForm
 from cmlang.ir.maps import Map, Prune
+from cmlang.studies.results import LinkResult
 
 # Sizes are products, so two that are equal on paper may differ in their last digits.
 _TIE = 1 - 1e-12
@@ -29,6 +30,15 @@ def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
         )
         dropped |= small if prune.into is None else small & np.isin(links.target, prune.into)
     return replace(map, links=links.zeroed(dropped & ~links.selective))
+
+
+def dropped_links(whole: Map, after: Map) -> list[LinkResult]:
+    links, names = whole.links.take(whole.links.weight != after.links.weight), whole.concepts.names
+    columns = (links.source.tolist(), links.target.tolist(), links.delay.tolist(), links.weight.tolist())
+    return [
+        {"from": names[source], "to": names[target], "after": delay, "weight": weight}
+        for source, target, delay, weight in zip(*columns, strict=True)
+    ]
 
 
 def link_sizes(map: Map) -> Floats:

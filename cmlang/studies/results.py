@@ -50,6 +50,8 @@ class Limit(TypedDict):
 
 
 class Line(TypedDict):
+    """`line` is 0 for a setting that the caller gave."""
+
     text: str
     line: int
 
@@ -105,6 +107,9 @@ class Verdict(TypedDict):
     found: str
 
 
+LinkResult = TypedDict("LinkResult", {"from": str, "to": str, "after": int, "weight": float})
+
+
 class Results(TypedDict):
     format: int
     title: str | None
@@ -112,6 +117,7 @@ class Results(TypedDict):
     seed: int
     labels: dict[str, str]
     units: dict[str, str]
+    pruned: list[LinkResult]
     baseline: NotRequired[Run]
     blocks: dict[str, Run]
     expectations: list[Verdict]

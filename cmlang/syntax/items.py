@@ -29,6 +29,8 @@ def read_number(written: str, span: Span) -> Number:
     value = float(written.rstrip("% "))
     if abs(value) > limits.MAGNITUDE:
         raise error(f"this number is beyond the limit of {limits.MAGNITUDE:g}", span, "use a larger unit")
+    # Dividing by a smaller number could overflow, and no model can tell it from 0.
+    value = value if abs(value) >= 1 / limits.MAGNITUDE else 0.0
     return Number(value, span, written[-1] == "%")
 
 

@@ -34,7 +34,7 @@ def read_plain_links(span: Span) -> LinkRows:
     weights: list[float | Item] = [0.0] * len(rows)
     for row, text in enumerate(written):
         if text[-1].isdigit() and ".." not in text and abs(number := float(text)) <= limits.MAGNITUDE:
-            weights[row] = number
+            weights[row] = number if abs(number) >= 1 / limits.MAGNITUDE else 0.0
         else:
             weights[row] = _weight(text, Span(source, *rows[row].span("weight")))
     return LinkRows(

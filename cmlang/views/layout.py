@@ -17,7 +17,8 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
     sign = "+" if signed else ""
     if largest >= 1e13 or 0 < largest < 1e-6:
         return [f"{value:{sign}.{digits - 1}e}" if value else "0" for value in values]
-    decimals = max(0, digits - math.ceil(math.log10(largest))) if largest else 0
+    whole_digits = math.floor(math.log10(largest)) + 1 if largest not in (0, 1) else 0
+    decimals = max(0, digits - whole_digits)
     while decimals and all(abs(round(value, decimals - 1) - value) <= 1e-9 * largest for value in values):
         decimals -= 1
     return [
@@ -30,7 +31,8 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
 
 
 def figure(value: float, signed: bool = False, digits: int = 4) -> str:
-    return figures([value], signed, digits)[0]
+    shown = figures([value], signed, digits)[0]
+    return shown.rstrip("0").rstrip(".") if "." in shown and "e" not in shown else shown
 
 
 def wrapped(text: str, columns: int = WIDTH) -> list[str]:

@@ -1,6 +1,6 @@
 """A plan as terminal text."""
 
-from cmlang.studies.results import Limit, Plan, Run, at_rest, reaches_goal
+from cmlang.studies.results import Plan, Run, at_rest, reaches_goal
 from cmlang.text import listed
 from cmlang.views.layout import figure, figures, table, wrapped
 from cmlang.views.runs import Captions, cuts, ending, paths
@@ -37,8 +37,8 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
         {
             "optimal": f"{best} Status: optimal (proved).",
             "found": f"This plan meets the goal and costs {cost}. Status: found (a better one may exist).",
-            "infeasible": f"No plan meets this goal. Status: infeasible (proved). The closest costs {cost}.",
-            "not found": f"Status: not found, though a plan may exist. The closest costs {cost}.",
+            "infeasible": f"No plan meets this goal. Status: infeasible (proved). The nearest costs {cost}.",
+            "not found": f"Status: not found, though a plan may exist. The nearest costs {cost}.",
         }[plan["status"]]
     )
     rows = [
@@ -46,11 +46,11 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
         for each in plan["conditions"]
     ]
     value = "value" if reaches_goal(plan) else "closest"
-    return lines + (["", *table(["Condition", value, "in", ""], rows)] if rows else [])
+    return lines + (["", *table(["Condition", value, "period", ""], rows)] if rows else [])
 
 
 def _conflict(plan: Plan) -> list[str]:
-    rows = [[each["text"], str(each["line"])] for each in plan.get("conflict", ())]
+    rows = [[each["text"], _line(each["line"])] for each in plan.get("conflict", ())]
     return table(["These cannot all hold", "line"], rows) if rows else []
 
 
@@ -103,24 +103,23 @@ def _growth(plan: Plan, caption: Captions) -> list[str]:
 
 
 def _limits(plan: Plan, caption: Captions) -> list[str]:
-    def row(limit: Limit) -> list[str]:
-        by, worth = limit["relaxed_by"] or 1.0, limit["worth"]
-        return [
-            limit["text"],
-            str(limit["line"]),
-            figure(by),
-            "not known" if worth is None else figure(worth * by),
-        ]
-
-    if not plan["limits"]:
+    limits, verb = plan["limits"], "gains" if plan["aim"] else "saves"
+    if not limits:
         return []
-    lines = table(
-        ["Limits that bind", "line", "relax by", "gains" if plan["aim"] else "saves"],
-        list(map(row, plan["limits"])),
-    )
+    at_margin = limits[0]["relaxed_by"] is None
+    rows = []
+    for limit in limits:
+        by, worth = limit["relaxed_by"] or 1.0, limit["worth"]
+        shown = "not known" if worth is None else figure(worth * by)
+        rows.append([limit["text"], _line(limit["line"]), *([] if at_margin else [figure(by)]), shown])
+    header = ["Limits that bind", "line", *([f"{verb} per unit"] if at_margin else ["relaxed by", verb])]
     notes = [f"Gains are in {caption(plan['aim']['concept'])}."] if plan["aim"] else []
-    if plan["limits"][0]["relaxed_by"] is None:
-        notes.append("These are rates at the margin; a large change is worth less for each unit.")
+    if at_margin:
+        notes.append("These rates hold for a small easing of one limit. A whole unit may be worth less.")
     else:
         notes.append("Each comes from planning again with that one limit relaxed.")
-    return lines + wrapped(" ".join(notes))
+    return table(header, rows) + wrapped(" ".join(notes))
+
+
+def _line(number: int) -> str:
+    return str(number) if number else "--set"

@@ -21,7 +21,8 @@ class Captions:
     def __call__(self, name: str) -> str:
         label = self._labels.get(name, name)
         label = f"{label} [{name}]" if label in self._shared else label
-        return f"{label} ({self._units[name]})" if name in self._units else label
+        unit = self._units.get(name, "")
+        return label if unit.casefold() in ("", *label.casefold().split()) else f"{label} ({unit})"
 
 
 def ending(run: Run) -> list[str]:
@@ -114,7 +115,8 @@ def _changes(run: Run, caption: Captions) -> list[str]:
 def paths(run: Run, names: Iterable[str], caption: Captions) -> list[str]:
     times = run.get("periods") or range(1, run["steps"] + 1)
     return table(
-        ["", "start", *map(str, times)], [[caption(name), *figures(run["trace"][name])] for name in names]
+        ["Trace", "start", *map(str, times)],
+        [[caption(name), *figures(run["trace"][name])] for name in names],
     )
 
 

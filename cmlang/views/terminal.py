@@ -1,18 +1,21 @@
 """All the results of a run as terminal text."""
 
 from cmlang.studies.results import Results, Verdict
-from cmlang.text import counted, printable
-from cmlang.views.layout import heading
+from cmlang.text import counted, listed, printable, spell
+from cmlang.views.layout import heading, wrapped
 from cmlang.views.plans import plan_lines
 from cmlang.views.runs import Captions, run_lines
 
 
-def as_text(results: Results, trace: bool = False) -> str:
+def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
     caption = Captions(results)
     sections = [heading(results["title"], "=")] if results["title"] else []
+    if pruned := results["pruned"]:
+        links = listed([f"{spell(link['from'])} -> {spell(link['to'])}" for link in pruned], most=6)
+        sections.append(wrapped(f"Pruning drops {counted(len(pruned), 'link')}: {links}."))
     if "baseline" not in results:
         sections.append(["This model has no concepts."])
-    else:
+    elif with_baseline:
         sections.append(heading("Baseline") + run_lines(results["baseline"], caption, trace))
     for name, run in results["blocks"].items():
         view = plan_lines if "plan" in run else run_lines
