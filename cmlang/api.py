@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 from cmlang import run as driver
 from cmlang.diagnostics import CmError as CmError
 from cmlang.diagnostics import Diagnostic, Source
-from cmlang.sources import read_source
+from cmlang.formats.selection import Selection
+from cmlang.sources import write_file
 from cmlang.studies.results import Results, Run, Verdict, reaches_goal
 from cmlang.views.terminal import as_text
 from cmlang.views.tidy import as_csv
@@ -61,7 +63,7 @@ class Model:
 
     @property
     def concepts(self) -> list[str]:
-        concepts = self._checked.map.concepts
+        concepts = self._checked.model.map.concepts
         return [concepts.names[concept] for concept in concepts.listing]
 
     @property
@@ -82,20 +84,33 @@ class Model:
         """Runs just what the `expect` lines need, and gives a verdict on each."""
         return driver.test(self._checked)
 
+    def save(self, path: str | PathLike[str], layout: str | None = None, force: bool = False) -> list[str]:
+        """Writes the model in the format that the name ends in, and says what that format cannot hold."""
+        from cmlang.formats.writing import converted
 
-def load(path: str | PathLike[str], set: Mapping[str, object] | None = None) -> Model:
-    """Reads and checks a model, or raises CmError. `set` replaces values and settings, as `--set` does."""
-    return _checked(read_source(Path(path)), set)
+        content, losses = converted(self._checked.model, self._checked.maps.own, Path(path), layout)
+        write_file(Path(path), content, force)
+        return losses
+
+
+def load(
+    path: str | PathLike[str],
+    set: Mapping[str, object] | None = None,
+    sheet: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+) -> Model:
+    """Reads and checks a model in any format, or raises CmError. The options are those of `cm run`."""
+    return _checked(Path(path), Selection(sheet=sheet, decimal=decimal), set)
 
 
 def loads(text: str, set: Mapping[str, object] | None = None, name: str = "model.cm") -> Model:
     """As `load`, for text that stands in for the file `name`."""
-    return _checked(Source(name, text), set)
+    return _checked(Source(name, text), Selection(), set)
 
 
-def _checked(source: Source, overrides: Mapping[str, object] | None) -> Model:
+def _checked(file: Path | Source, selection: Selection, overrides: Mapping[str, object] | None) -> Model:
     written = {
         name: ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
         for name, value in (overrides or {}).items()
     }
-    return Model(driver.check(source, written))
+    return Model(driver.check(file, selection, written))

@@ -49,6 +49,16 @@ class Place(Protocol):
     def locate(self) -> Location: ...
 
 
+class FilePlace(NamedTuple):
+    """A place in a file that has no lines to point at."""
+
+    file: str
+    detail: str = ""
+
+    def locate(self) -> Location:
+        return Location(self.file, 0, 0, "", (0, 0), self.detail)
+
+
 class Source:
     """The text of one file, with `\\n` for every line end. `generated` text stands in no file."""
 

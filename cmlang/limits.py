@@ -10,6 +10,11 @@ DELAY = 1_000
 PERIODS = 1_000
 STEPS = 100_000
 ERRORS = 500
+UNPACKED_BYTES = 500_000_000
+# Rows x columns of one worksheet, or of a matrix that is written.
+TABLE_CELLS = 25_000_000
+# Members x links of a panel.
+PANEL_CELLS = 20_000_000
 # Numbers kept for one run: concepts x steps of a trace, or of the past that delayed links read.
 RUN_CELLS = 20_000_000
 DENSE_CELLS = 50_000_000

@@ -2,38 +2,41 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from cmlang.diagnostics import Diagnostic, Report, Source, error
 from cmlang.engine.backends import BACKENDS
+from cmlang.formats.selection import Selection
 from cmlang.ir.blocks import Expectation, Goal, Model, Raise, Scenario, scenario_of
 from cmlang.ir.maps import Map
 from cmlang.ir.settings import MapSettings
+from cmlang.resolve.documents import Opened, open_one
 from cmlang.resolve.model import resolve
 from cmlang.studies.advice import advise
 from cmlang.studies.expectations import judge
-from cmlang.studies.pruning import dropped_links, pruned
-from cmlang.studies.results import FORMAT, Results, Run, Verdict
+from cmlang.studies.pruning import PrunedMaps, dropped_links
+from cmlang.studies.results import FORMAT, PanelResult, Results, Run, Verdict
 from cmlang.studies.runs import RunReader
 from cmlang.studies.simulator import Simulator
+from cmlang.syntax.parser import parse
 from cmlang.text import one_of, spell
 
 
 class Checked(NamedTuple):
-    """`map` is the model's map after pruning."""
-
     model: Model
-    map: Map
+    maps: PrunedMaps
     warnings: tuple[Diagnostic, ...]
 
 
-def check(source: Source, overrides: Mapping[str, str]) -> Checked:
+def check(file: Path | Source, selection: Selection, overrides: Mapping[str, str]) -> Checked:
     report = Report()
-    model = resolve(source, overrides, report)
+    opened = Opened(parse(file, report)) if isinstance(file, Source) else open_one(file, selection, report)
+    model = resolve(opened, overrides, report)
     report.stop_on_errors()
     if not len(model.map.concepts):
-        return Checked(model, model.map, tuple(report.diagnostics()))
-    simulator = Simulator(pruned(model.map, model.prunes), BACKENDS["auto"])
+        return Checked(model, PrunedMaps(replace(model, prunes=())), tuple(report.diagnostics()))
+    simulator = Simulator(PrunedMaps(model), BACKENDS["auto"])
     if model.prunes:
         variants = {
             (scenario.settings, scenario.links) for scenario in map(scenario_of, model.blocks.values())
@@ -43,12 +46,12 @@ def check(source: Source, overrides: Mapping[str, str]) -> Checked:
                 report.add(*fault.diagnostics)
     advise(model, simulator, report)
     report.stop_on_errors()
-    return Checked(model, simulator.map, tuple(report.diagnostics()))
+    return Checked(model, simulator.maps, tuple(report.diagnostics()))
 
 
 def run(checked: Checked, names: Sequence[str] | None, backend: str, trace: bool) -> Results:
     """Runs the baseline and the named blocks, or all of them."""
-    model, settings, concepts = checked.model, checked.map.settings, checked.map.concepts
+    model, settings, concepts = checked.model, checked.model.map.settings, checked.model.map.concepts
     for name in names or ():
         if name not in model.blocks:
             hint = one_of(name, list(model.blocks)) if model.blocks else "this model has none"
@@ -62,7 +65,8 @@ def run(checked: Checked, names: Sequence[str] | None, backend: str, trace: bool
         seed=settings.seed,
         labels={concept.name: concept.label for concept in concepts.each if concept.label},
         units={concept.name: concept.unit for concept in concepts.each if concept.unit},
-        pruned=dropped_links(model.map, checked.map),
+        pruned=dropped_links(model.map, checked.maps.own),
+        panels=_panels(model.map),
         blocks={},
         expectations=[],
     )
@@ -77,7 +81,7 @@ def run(checked: Checked, names: Sequence[str] | None, backend: str, trace: bool
                 run.pop("change_trace", None)
         return run
 
-    blocks = _Blocks(model, Simulator(checked.map, BACKENDS[backend]), trace)
+    blocks = _Blocks(model, Simulator(checked.maps, BACKENDS[backend]), trace)
     baseline = blocks.simulator.baseline(settings, trace or _needs_trace(model.expectations))
     results["baseline"] = finished(
         blocks.reader.runs(baseline.outcome, settings)[0], None, model.expectations, settings
@@ -88,6 +92,14 @@ def run(checked: Checked, names: Sequence[str] | None, backend: str, trace: bool
         scenario = scenario_of(model.blocks[name])
         results["blocks"][name] = finished(blocks.runs[name], name, scenario.expectations, scenario.settings)
     return results
+
+
+def _panels(map: Map) -> dict[str, PanelResult]:
+    if not map.panels:
+        return {}
+    from cmlang.studies.panels import describe_panel
+
+    return {panel.name: describe_panel(panel, map.concepts, map.settings.members) for panel in map.panels}
 
 
 def test(checked: Checked) -> list[Verdict]:

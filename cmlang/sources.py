@@ -1,5 +1,6 @@
-"""Where a file's text comes from."""
+"""Where a file's text comes from, and how a file is replaced."""
 
+import os
 import stat
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from cmlang.text import did_you_mean
 _PACKAGE = Path(__file__).parent
 RESOURCES = _PACKAGE if (_PACKAGE / "grammar").is_dir() else _PACKAGE.parent
 
-# UTF-16 is taken only with its byte order mark, so no file fits both. A one-byte code page fits any
-# file: on a short model, café comes out as cafй, and valid UTF-8 can lose to it.
-_ENCODINGS = ["utf_8", "utf_16"]
+# A one-byte code page fits any file, so it can only be guessed. A model is kept in git, where a wrong
+# guess would last, so it must be Unicode. Other programs' files come as those programs save them.
+UNICODE = ("utf_8", "utf_16")
+ANY_ENCODING = (*UNICODE, "cp1252", "cp1251")
 
 
 def read_bytes(path: Path, wanted_at: Place | None = None) -> bytes:
@@ -35,11 +37,12 @@ def read_bytes(path: Path, wanted_at: Place | None = None) -> bytes:
         raise error(f"cannot read {path}: {reason}", wanted_at, "check its name and permissions") from None
 
 
-def read_text(path: Path, wanted_at: Place | None = None) -> str:
+def read_text(path: Path, wanted_at: Place | None = None, encodings: tuple[str, ...] = UNICODE) -> str:
     # Models and tables are full of signs and digits, which the default threshold takes for a wrong encoding.
-    text = charset_normalizer.from_bytes(
-        read_bytes(path, wanted_at), cp_isolation=_ENCODINGS, threshold=1
-    ).best()
+    fits = charset_normalizer.from_bytes(
+        read_bytes(path, wanted_at), cp_isolation=list(encodings), threshold=1
+    )
+    text = min(fits, key=lambda fit: (fit.encoding not in UNICODE, fit), default=None)
     if text is None or "\0" in str(text):
         hint = "save it as plain text, and choose the encoding UTF-8 in the Save As window"
         raise error(f"{path} is not text in UTF-8", wanted_at, hint)
@@ -48,3 +51,31 @@ def read_text(path: Path, wanted_at: Place | None = None) -> str:
 
 def read_source(path: Path, wanted_at: Place | None = None) -> Source:
     return Source(str(path), read_text(path, wanted_at))
+
+
+def identity_of(path: Path) -> str:
+    return str(path) if "\0" in str(path) else os.path.realpath(path)
+
+
+def write_file(path: Path, content: bytes, force: bool) -> None:
+    """Under another name first, so that a full disk or Ctrl-C leaves the old file whole."""
+    if os.path.lexists(path) and not force:
+        raise error(f"{path} exists already", None, "choose another name, or add --force to replace it")
+    target = Path(identity_of(path))
+    draft = target.parent / f".cm-{os.urandom(6).hex()}.tmp"
+    try:
+        try:
+            with open(draft, "xb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except (OSError, ValueError) as fault:
+        reason = fault.strerror if isinstance(fault, OSError) else fault
+        raise error(
+            f"cannot write {path}: {reason}", None, "check its folder, and that no program has it open"
+        ) from None

@@ -1,5 +1,6 @@
 """Users' text and numbers as they appear in messages and tables."""
 
+import json
 import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -36,6 +37,15 @@ def spell(name: str) -> str:
 def exact(value: float) -> str:
     """A number for a message: as it was typed, without the noise of binary arithmetic."""
     return f"{value + 0.0:.12g}"
+
+
+def literal(value: float) -> str:
+    """A number as a file writes it, with every digit that it needs to read back the same."""
+    return repr(value + 0).removesuffix(".0")
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
 
 
 def listed(words: Sequence[str], last: str = "and", most: int = 30) -> str:

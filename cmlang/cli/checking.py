@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from cmlang.api import Model, load
-from cmlang.cli.running import show_warnings
+from cmlang.cli.shared import Mark, reading_options, show_warnings
 from cmlang.diagnostics import CmError, Diagnostic, error
 from cmlang.resolve.includes import is_fragment
 from cmlang.sources import read_source
@@ -35,12 +35,12 @@ def _model_files(paths: Sequence[str]) -> Iterator[Path]:
         yield from found
 
 
-def _load_all(paths: Sequence[str]) -> list[Model | CmError]:
+def _load_all(paths: Sequence[str], sheet: str | None, decimal: Mark) -> list[Model | CmError]:
     """A file that is only a part of another, such as one with `= ?` values, is checked through that one."""
     loaded: dict[Path, Model | CmError] = {}
     for path in dict.fromkeys(_model_files(paths)):
         try:
-            loaded[path] = load(path)
+            loaded[path] = load(path, sheet=sheet, decimal=decimal)
         except CmError as fault:
             loaded[path] = fault
     parts = frozenset[Path]().union(
@@ -49,7 +49,7 @@ def _load_all(paths: Sequence[str]) -> list[Model | CmError]:
     return [
         each
         for path, each in loaded.items()
-        if not (parts and path.resolve() in parts and is_fragment(read_source(path)))
+        if not (path.suffix == ".cm" and path.resolve() in parts and is_fragment(read_source(path)))
     ]
 
 
@@ -69,12 +69,13 @@ def _as_data(diagnostic: Diagnostic) -> dict[str, object]:
 @click.command()
 @_paths
 @_json
-def check(paths: tuple[str, ...], as_json: bool) -> None:
+@reading_options
+def check(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
     """Report every error and warning, and run nothing.
 
     Example: cm check models/
     """
-    loaded = _load_all(paths)
+    loaded = _load_all(paths, sheet, decimal)
     found = [
         each for item in loaded for each in (item.warnings if isinstance(item, Model) else item.diagnostics)
     ]
@@ -92,14 +93,15 @@ def check(paths: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @_paths
 @_json
-def test(paths: tuple[str, ...], as_json: bool) -> None:
+@reading_options
+def test(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
     """Run the expect lines of files and folders.
 
     Example: cm test models/
     """
     verdicts: list[Verdict] = []
     faults: list[Diagnostic] = []
-    for item in _load_all(paths):
+    for item in _load_all(paths, sheet, decimal):
         try:
             if isinstance(item, CmError):
                 raise item

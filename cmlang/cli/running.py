@@ -4,14 +4,10 @@ import sys
 
 import click
 
-from cmlang.api import Model, load
+from cmlang.api import load
+from cmlang.cli.shared import Mark, reading_options, show_warnings
 from cmlang.engine.backends import BACKENDS
 from cmlang.views.terminal import missed
-
-
-def show_warnings(model: Model) -> None:
-    for warning in model.warnings:
-        click.echo(f"{warning}\n", err=True)
 
 
 def _name_and_value(text: str) -> tuple[str, str]:
@@ -33,6 +29,7 @@ def _name_and_value(text: str) -> tuple[str, str]:
 @click.option(
     "--backend", type=click.Choice(list(BACKENDS)), default="auto", help="How the weights are stored."
 )
+@reading_options
 def run(
     model: str,
     blocks: tuple[str, ...],
@@ -41,6 +38,8 @@ def run(
     trace: bool,
     given: tuple[str, ...],
     backend: str,
+    sheet: str | None,
+    decimal: Mark,
 ) -> None:
     """Run the baseline and every scenario and goal, or those named.
 
@@ -48,7 +47,7 @@ def run(
     """
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv")
-    loaded = load(model, dict(map(_name_and_value, given)))
+    loaded = load(model, dict(map(_name_and_value, given)), sheet, decimal)
     show_warnings(loaded)
     result = loaded.run(*blocks, trace=trace, backend=backend)
     click.echo(result.to_json() if as_json else result.to_csv() if as_csv else repr(result), nl=not as_csv)

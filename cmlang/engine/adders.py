@@ -18,6 +18,11 @@ class Signals:
         # A ring: past[(head - k) % length] is the state of the lagged concepts k steps ago.
         self._past = np.repeat(start[None, self.lagged], form.longest_delay, axis=0)
         self._head = 0
+        for concept, history in form.histories.items():
+            slot, known = np.searchsorted(self.lagged, concept), np.flatnonzero(~np.isnan(history))
+            self._past[-1 - known, slot] = history[known, None]
+        if form.histories:
+            self._read_past()
 
     @property
     def now(self) -> Floats:
@@ -28,7 +33,12 @@ class Signals:
         if length := len(self._past):
             self._past[self._head] = self.all[self.lagged]
             self._head = (self._head + 1) % length
-            self.all[self.form.size :] = self._past[(self._head - self.form.lag_delay) % length, self._slot]
+            self._read_past()
+
+    def _read_past(self) -> None:
+        self.all[self.form.size :] = self._past[
+            (self._head - self.form.lag_delay) % len(self._past), self._slot
+        ]
 
     def past(self) -> Floats:
         """All that delayed links have still to read, as rows in a fixed order."""

@@ -17,7 +17,7 @@ class Settling:
     def __init__(self, form: MatrixForm, last_input: Ints) -> None:
         self._form = form
         self._unbounded = bool(form.linear.any())
-        self._earliest = last_input.copy()
+        self._earliest = np.maximum(last_input, form.longest_delay + 1 if form.histories else 0)
 
     def note_moves(self, step: int, before: Floats, after: Floats) -> None:
         form = self._form

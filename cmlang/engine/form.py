@@ -97,6 +97,18 @@ class MatrixForm:
         return middle if self.settings.dendritic else (middle - self.offset) / self.scale
 
     @cached_property
+    def histories(self) -> dict[int, Floats]:
+        """For concepts that a delayed link reads: their past, the latest first, in the units that links read."""
+        lagged, pasts = set(self.lag_concept.tolist()), {}
+        for concept, history in self.concepts.histories.items():
+            if concept in lagged:
+                past = np.array(history[: self.longest_delay])
+                pasts[concept] = (
+                    past if self.settings.dendritic else (past - self.offset[concept]) / self.scale[concept]
+                )
+        return pasts
+
+    @cached_property
     def stages(self) -> list[Stage]:
         """One step or period, in the order of evaluation."""
         if not self.settings.dendritic:
@@ -106,8 +118,9 @@ class MatrixForm:
 
     @cached_property
     def start_stages(self) -> list[Stage]:
-        """The dendritic start: concepts with no value, each link reading its source's starting value."""
-        return self._ordered(np.isnan(self.concepts.value), self.links.source)
+        """The dendritic start: concepts with no value, each link reading its source's history or start."""
+        computed, source = np.isnan(self.concepts.value), self.links.source
+        return self._ordered(computed, np.where(computed[source], source, self.signal_of_link))
 
     def _ordered(self, updated: Flags, signals: Ints) -> list[Stage]:
         links = self.links

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from cmlang.diagnostics import Place, Span
-from cmlang.ir.links import NO_LINKS, Links
+from cmlang.ir.links import NO_LINKS, Links, Weight
 from cmlang.ir.maps import Bounds, Map, Prune
 from cmlang.ir.settings import GoalSettings, MapSettings
 
@@ -77,6 +77,9 @@ class Scenario:
     raises: tuple[Raise, ...] = ()
     replays: tuple[str, ...] = ()
     expectations: tuple[Expectation, ...] = ()
+    # The block as it was written, and whether it leans on a table or a panel.
+    text: str = ""
+    needs_sources: bool = False
 
 
 @dataclass(frozen=True)
@@ -151,3 +154,7 @@ class Model:
     blocks: dict[str, Block]
     expectations: tuple[Expectation, ...]
     included: frozenset[str]
+    terms: dict[str, Weight]
+    # From another tool's file: its author and description, and what it held that a model cannot.
+    about: tuple[tuple[str, str], ...]
+    unread: tuple[str, ...]

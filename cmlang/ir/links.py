@@ -16,20 +16,33 @@ from cmlang.limits import CONCEPTS, DELAY
 class Weight(NamedTuple):
     """A weight as it was stated. `parameters` are (value), (low, high), (low, peak, high) or (mean, sd)."""
 
-    shape: Literal["known", "sign", "uniform", "tri", "normal"]
+    shape: Literal["known", "sign", "uniform", "tri", "peak_tri", "normal", "panel"]
     parameters: tuple[float, ...]
     term: str | None = None
+    flipped: bool = False
 
     @property
     def nominal(self) -> float:
         if self.shape == "normal" or self.parameters[0] == self.parameters[-1]:
             return self.parameters[0]
+        if self.shape == "peak_tri":
+            return self.parameters[1]
         return sum(self.parameters) / len(self.parameters)
 
+    @property
+    def triangular(self) -> bool:
+        return len(self.parameters) == 3
+
+    @property
+    def uncertain(self) -> bool:
+        if self.shape in ("normal", "panel"):
+            return self.shape == "panel" or self.parameters[1] > 0
+        return self.parameters[0] < self.parameters[-1]
+
     def negated(self) -> Weight:
-        if self.shape == "normal":
-            return self._replace(parameters=(-self.parameters[0], self.parameters[1]))
-        return self._replace(parameters=tuple(-value for value in reversed(self.parameters)))
+        first, *rest = self.parameters
+        mirrored = [-first, *rest] if self.shape == "normal" else [-value for value in self.parameters[::-1]]
+        return self._replace(parameters=tuple(mirrored), flipped=bool(self.term) and not self.flipped)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Concepts, and the map that they make with links and settings."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.diagnostics import Place
 from cmlang.ir.links import Links
+from cmlang.ir.panels import Panel
 from cmlang.ir.settings import MapSettings, Squash
 
 
@@ -35,6 +36,8 @@ class Concept:
     note: str | None = None
     position: tuple[float, float] | None = None
     layer: str | None = None
+    # Its values before the start, the latest first. NaN is a gap.
+    history: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +99,10 @@ class Concepts:
     def own_squashes(self) -> dict[int, Squash]:
         return {at: concept.squash for at, concept in enumerate(self.each) if concept.squash}
 
+    @cached_property
+    def histories(self) -> dict[int, tuple[float, ...]]:
+        return {at: concept.history for at, concept in enumerate(self.each) if concept.history}
+
     def marked(self, concepts: Ints) -> Flags:
         flags = np.zeros(len(self), dtype=bool)
         flags[concepts] = True
@@ -107,6 +114,14 @@ class Map:
     concepts: Concepts
     links: Links
     settings: MapSettings
+    panels: tuple[Panel, ...] = ()
+
+    def under(self, settings: MapSettings) -> "Map":
+        """With other settings, and so perhaps with the links of another group of members."""
+        links = self.links
+        for panel in self.panels if settings.members != self.settings.members else ():
+            links = panel.applied_to(links, settings.members)
+        return replace(self, links=links, settings=settings)
 
     @cached_property
     def selective(self) -> Flags:

@@ -34,7 +34,7 @@ LINEAR = Squash("linear")
 
 
 class SettingType(NamedTuple):
-    kind: Literal["text", "word", "number", "numbers", "whole", "periods", "squash"]
+    kind: Literal["text", "name", "mark", "word", "number", "numbers", "whole", "periods", "squash"]
     low: float = -limits.MAGNITUDE
     high: float = limits.MAGNITUDE
     words: Mapping[str, object] = {}
@@ -72,6 +72,7 @@ class MapSettings:
     )
     samples: int = setting(2000, SettingType("whole", 0, 10**7), "draws of uncertain weights")
     seed: int = setting(0, SettingType("whole", 0, 2**53), "the seed of every random choice")
+    members: str | None = setting(None, SettingType("name"), "the group of a panel whose map is run")
 
     @property
     def dendritic(self) -> bool:
@@ -101,3 +102,19 @@ class GoalSettings:
     period_budget: tuple[float, ...] | None = setting(
         None, SettingType("numbers", 0), "the most that a period may cost: one number, or one for each period"
     )
+
+
+@dataclass(frozen=True)
+class DataSettings:
+    file: str | None = setting(None, SettingType("text"), "a CSV file or a workbook")
+    sheet: str | None = setting(None, SettingType("name"), "the sheet of a workbook")
+    index: str | None = setting(None, SettingType("name"), "the column that names the rows and orders them")
+    series: str | None = setting(None, SettingType("name"), "the column that separates independent sequences")
+    decimal: str | None = setting(None, SettingType("mark"), "the decimal mark, if 1.234 leaves it open")
+    dates: str | None = setting(None, words("day_first", "month_first"), "how to read 01/02/2020")
+
+
+@dataclass(frozen=True)
+class PanelSettings:
+    combine: str = setting("mean", words("mean", "median", "centroid"), "how votes become one weight")
+    absent: str = setting("zero", words("zero", "skip"), "what a link counts as if a member did not draw it")

@@ -1,6 +1,7 @@
 """Checks that need a whole map: they depend on its rule, its squashes and its links together."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +11,11 @@ from cmlang.engine.form import MatrixForm
 from cmlang.ir.blocks import When
 from cmlang.ir.links import Links
 from cmlang.ir.maps import Concepts, Map
+from cmlang.ir.panels import EVERYONE
 from cmlang.ir.settings import LINEAR, MapSettings
 from cmlang.resolve.link_ranks import first_of_each_line, link_name
-from cmlang.text import exact, spell
+from cmlang.resolve.precedence import given_twice
+from cmlang.text import counted, exact, one_of, spell
 
 _NEEDS_DENDRITIC = "add the line: rule = dendritic"
 
@@ -37,8 +40,35 @@ def check_map(map: Map, places: Mapping[str, Place], report: Report) -> None:
     concepts, settings = map.concepts, map.settings
     for at in np.flatnonzero(~np.isnan(concepts.value)).tolist():
         check_value(map, at, float(concepts.value[at]), concepts[at].places["value"], report)
+    _check_history(map, report)
+    groups = sorted({EVERYONE}.union(*(panel.groups for panel in map.panels)))
+    if settings.members is not None and (settings.members not in groups or not map.panels):
+        hint = (
+            one_of(settings.members, groups) if groups[1:] else "a panel's use line names one: group anglers"
+        )
+        report.error(f"no panel has a group {spell(settings.members)}", places["members"], hint)
     if report.settings_sound:
         (_check_dendritic if settings.dendritic else _check_iterated)(map, places, report)
+
+
+def _check_history(map: Map, report: Report) -> None:
+    """Only as far back as a link reads it."""
+    for at, history in map.concepts.histories.items():
+        name, place = spell(map.concepts.names[at]), map.concepts[at].places["history"]
+        for ago, value in enumerate(
+            history[: map.links.delay[map.links.source == at].max(initial=0)], start=1
+        ):
+            if np.isnan(value):
+                message = f"the data lack {name} for {counted(ago, 'step')} before the start, which a delayed link reads"
+                report.warn(message, place, "its starting value stands in")
+            else:
+                check_value(map, at, value, place, report)
+
+
+def check_panel_names(map: Map, report: Report) -> None:
+    for first, second in pairwise(sorted(map.panels, key=lambda panel: panel.name)):
+        if first.name == second.name:
+            given_twice(f"the panel {spell(first.name)}", first.place, second.place, report)
 
 
 def _check_dendritic(map: Map, places: Mapping[str, Place], report: Report) -> None:

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import CmError, Place, Report, error
+from cmlang.diagnostics import CmError, Diagnostic, FilePlace, Place, Report, error
 from cmlang.ir.maps import Bounds, Concept, Concepts
 from cmlang.resolve.cursor import Cursor, present
+from cmlang.resolve.data import Data
 from cmlang.resolve.includes import File
 from cmlang.resolve.lines import LAYER, Lines
 from cmlang.resolve.names import Names
 from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_squash
-from cmlang.syntax.tree import Name
+from cmlang.syntax.tree import ConceptRows, Name
 from cmlang.text import spell
 
 
@@ -64,12 +65,16 @@ class ConceptTable:
         self.declared: dict[str, dict[int, Place]] = defaultdict(dict)
         self.claims: dict[str, list[tuple[str, Claim[Any]]]] = defaultdict(list)
         self.needs_value: dict[str, Place] = {}
+        self.gaps: dict[str, Diagnostic] = {}
         self.settings_of_value: list[Name] = []
+        self.rows_of_data: list[tuple[int, Cursor]] = []
         self.layers: list[list[Name]] = [[] for _ in files]
         for owner, file in enumerate(files):
             self._read_file(owner, file.lines)
 
     def _read_file(self, owner: int, lines: Lines) -> None:
+        for rows in lines.concept_rows:
+            self._add_rows(owner, rows)
         declarations: list[tuple[Cursor, Name | None]] = [
             (cursor, None) for cursor in lines.cursors("concept")
         ]
@@ -92,6 +97,9 @@ class ConceptTable:
                 if len(self.declared) > limits.CONCEPTS:
                     self.report.stop_on_errors()
         for cursor in lines.cursors("set"):
+            if len(cursor.items) > 1 and isinstance(cursor.items[1], Name) and cursor.accept("from"):
+                self.rows_of_data.append((owner, cursor))
+                continue
             try:
                 name = cursor.name("a concept")
                 cursor.expect("=")
@@ -101,6 +109,51 @@ class ConceptTable:
                 self._abandon(cursor, fault)
             else:
                 self.set_value(name, Claim(owner, value, cursor.line))
+
+    def _add_rows(self, owner: int, rows: ConceptRows) -> None:
+        self.declared.update({name: {} for name in rows.order if name not in self.declared})
+        if len(self.declared) > limits.CONCEPTS:
+            raise error(f"past the limit of {limits.CONCEPTS:,} concepts", rows.span, "split the model")
+        for name, place, options in rows.rows:
+            if (first := self.declared[name].setdefault(owner, place)) is not place:
+                self.report.error(
+                    f"the concept {spell(name)} is given twice", place, "keep one", ("and here", first)
+                )
+            for field, value in options.items():
+                self.claims[name].append(
+                    (field, Claim(owner, tuple(value) if field == "position" else value, place))
+                )
+
+    def labels(self) -> dict[str, str | None]:
+        """Every concept's name, with its label as the including file has it."""
+        labels = {
+            name: claim.value
+            for name, claims in self.claims.items()
+            for field, claim in claims
+            if field == "label"
+        }
+        return {name: labels.get(name) for name in self.declared}
+
+    def take_rows(self, data: Data) -> None:
+        """`set from DATA at ROW`. It wins over a declared value, and a `set` line wins over it."""
+        for owner, cursor in self.rows_of_data:
+            from cmlang.resolve.data_values import row_values
+
+            cursor.usage = "set from history at 2019"
+            try:
+                found = list(row_values(data.named(cursor.name()), cursor))
+            except CmError as fault:
+                self.report.add(*fault.diagnostics)
+                self.doubtful.update(self.declared)
+                continue
+            for name, value, history, place, fault_if_needed in found:
+                claims = self.claims[name]
+                claims.append(("history", Claim(owner, history, cursor.line)))
+                if fault_if_needed:
+                    self.gaps[name] = fault_if_needed
+                elif not any(field == "set" and claim.owner == owner for field, claim in claims):
+                    claims[:] = [each for each in claims if each[0] != "value" or each[1].owner != owner]
+                    claims.append(("from", Claim(owner, value, place)))
 
     def _abandon(self, cursor: Cursor, fault: CmError) -> None:
         self.report.add(*fault.diagnostics)
@@ -156,15 +209,27 @@ class ConceptTable:
         return found
 
     def _concept(self, name: str) -> Concept:
-        claims = (("value" if field == "set" else field, claim) for field, claim in self.claims.get(name, ()))
+        places_declared = self.declared[name]
+        place = places_declared[max(places_declared)] if places_declared else FilePlace("")
+        if name not in self.claims and name not in self.needs_value:
+            return Concept(name, place)
+        claims = (
+            ("value" if field in ("set", "from") else field, claim) for field, claim in self.claims[name]
+        )
         won = winners(claims, self.overrides, lambda field: f"the {field} of {spell(name)}", self.report)
+        if gap := self.gaps.get(name):
+            if "value" not in won:
+                self.report.add(gap)
+                self.doubtful.add(name)
+            elif not any(field == "set" for field, _ in self.claims[name]):
+                self.report.add(gap._replace(severity="warning", hint="the model's own value is used"))
         if name in self.needs_value and "value" not in won and name not in self.doubtful:
             self.report.error(
                 f"{spell(name)} needs a value", self.needs_value[name], f"add: set {spell(name)} = ..."
             )
         places = {field: claim.place for field, claim in won.items()}
         values = {field: claim.value for field, claim in won.items()}
-        return Concept(name, self.declared[name][max(self.declared[name])], places, **values)
+        return Concept(name, place, places, **values)
 
     def _layer_order(self) -> tuple[str, ...]:
         """A file's own layers keep their order. An included layer stands where its `use` line does."""

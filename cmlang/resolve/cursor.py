@@ -86,7 +86,9 @@ class Cursor:
         return self.take(String, 'text in "double quotes"').value
 
     def text(self) -> str:
-        """A string, or one word without its quotes."""
+        """A string, or one word or number without its quotes."""
+        if isinstance(self.next, Number):
+            return self.take(Number, "").span.text
         return self.name().text if isinstance(self.next, Name) else self.string()
 
     def each(self) -> Iterator[None]:

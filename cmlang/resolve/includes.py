@@ -1,88 +1,126 @@
 """Follows `use` lines, and reads each file once."""
 
+from __future__ import annotations
+
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, Source, error
+from cmlang.diagnostics import Place, Report, Source, Span, error
+from cmlang.formats.selection import Selection
+from cmlang.ir.maps import Map
 from cmlang.resolve.cursor import Cursor
+from cmlang.resolve.documents import USE_OPTIONS, Opened, open_one
 from cmlang.resolve.lines import FILE, Lines
-from cmlang.sources import RESOURCES, read_source
+from cmlang.sources import RESOURCES, identity_of
 from cmlang.syntax import tree
 from cmlang.syntax.parser import parse
+from cmlang.tables import TABLE_SUFFIXES
 from cmlang.text import one_of
+
+if TYPE_CHECKING:
+    from cmlang.resolve.panels import PanelDraft
 
 
 class File(NamedTuple):
-    """`uses` gives the offset of each `use` line, and the file that it names."""
+    """`uses` gives the offset of each `use` line, and the file that it names.
+
+    A panel counts as a file that its own file uses, so that file's lines win over it.
+    """
 
     identity: str
     lines: Lines
     uses: tuple[tuple[int, int], ...]
     overrides: frozenset[int]
+    panel: PanelDraft | None = None
 
 
-def gather_files(source: Source, report: Report) -> list[File]:
-    """Each file comes after those that it uses, so the main one is last."""
-    files: list[File] = []
-    numbers: dict[str, int] = {}
-    open_files: list[str] = []
+class Gatherer:
+    """`files` has each file after those that it uses, so the main one is last.
 
-    def add(source: Source, identity: str) -> int:
-        open_files.append(identity)
-        lines = Lines(parse(source, report).body, FILE, report)
+    `resolve_member` makes a map of a panel's member, given the files that are open above it.
+    """
+
+    def __init__(
+        self,
+        main: Opened,
+        above: tuple[str, ...],
+        resolve_member: Callable[[Opened, tuple[str, ...]], Map],
+        report: Report,
+    ) -> None:
+        self.files: list[File] = []
+        self.resolve_member, self.report = resolve_member, report
+        self._numbers: dict[tuple[str, object], int] = {}
+        self._add(main, above)
+
+    def _add(self, opened: Opened, above: tuple[str, ...]) -> int:
+        source, report = opened.document.source, self.report
+        identity = identity_of(Path(source.name))
+        # A table includes nothing, though the panel that stands for a survey names the survey's own file.
+        chain = above if Path(source.name).suffix.lower() in TABLE_SUFFIXES else (*above, identity)
+        lines = Lines(opened.document.body, FILE, report)
+        panels = [block for block in lines.blocks if block.kind.text == "panel"]
         uses = []
         for cursor in lines.cursors("use"):
             with report:
-                uses.append((cursor.line.start, include(_named_path(cursor, source), cursor.line)))
-        open_files.pop()
-        if len(uses) < len(lines.cursors("use")):
-            # Every name from the missing file would be reported too.
-            report.stop_on_errors()
-        overrides = frozenset().union(*({used, *files[used].overrides} for _, used in uses))
-        numbers[identity] = len(files)
-        files.append(File(identity, lines, tuple(uses), overrides))
-        return numbers[identity]
+                uses.append((cursor.line.start, self._include(cursor, source, chain)))
+        for block in panels:
+            with report:
+                uses.append((block.span.start, self._add_panel(block, identity, chain)))
+        if len(uses) < len(lines.cursors("use")) + len(panels):
+            report.stop_on_errors()  # every name from the missing file would be reported too
+        overrides = frozenset().union(*({used, *self.files[used].overrides} for _, used in uses))
+        self.files.append(File(identity, lines, tuple(uses), overrides))
+        return len(self.files) - 1
 
-    def include(path: Path, line: Place) -> int:
-        if len(open_files) > limits.USE_DEPTH:
-            raise error(
-                f"use goes deeper than the limit of {limits.USE_DEPTH} files", line, "merge some files"
-            )
-        source = read_source(path, line)
-        identity = identity_of(path)
-        if identity in open_files:
-            chain = " -> ".join(
-                Path(name).name for name in [*open_files[open_files.index(identity) :], identity]
-            )
-            raise error(f"{path.name} includes itself: {chain}", line, "move what they share to another file")
-        return numbers[identity] if identity in numbers else add(source, identity)
+    def _include(self, cursor: Cursor, source: Source, chain: tuple[str, ...]) -> int:
+        path = _named_path(cursor, source)
+        options, _ = cursor.options(USE_OPTIONS)
+        selection = Selection(
+            cursor.line, options.get("sheet"), options.get("except", ()), options.get("decimal")
+        )
+        _refuse_loop(path, chain, cursor.line)
+        key = identity_of(path), selection.sheet
+        if key not in self._numbers:
+            self._numbers[key] = self._add(open_one(path, selection, self.report), chain)
+        return self._numbers[key]
 
-    add(source, identity_of(Path(source.name)))
-    return files
+    def _add_panel(self, block: tree.Block, identity: str, chain: tuple[str, ...]) -> int:
+        from cmlang.resolve.panels import PanelDraft
+
+        def resolve(member: Opened, line: Span) -> Map:
+            _refuse_loop(Path(member.document.source.name), chain, line)
+            return self.resolve_member(member, chain)
+
+        draft = PanelDraft(block, resolve, self.report)
+        self.files.append(
+            File(identity, Lines(draft.document().body, FILE, self.report), (), frozenset(), draft)
+        )
+        return len(self.files) - 1
+
+
+def _refuse_loop(path: Path, chain: tuple[str, ...], line: Place) -> None:
+    identity = identity_of(path)
+    if len(chain) > limits.USE_DEPTH:
+        raise error(f"use goes deeper than the limit of {limits.USE_DEPTH} files", line, "merge some files")
+    if identity in chain:
+        loop = " -> ".join(Path(name).name for name in [*chain[chain.index(identity) :], identity])
+        raise error(f"{path.name} includes itself: {loop}", line, "move what they share to another file")
 
 
 def is_fragment(source: Source) -> bool:
     """True if `use` brings all of this file: it has no scenario, goal or expect line of its own."""
     lines = Lines(parse(source, Report()).body, FILE, Report())
-    return not lines.cursors("expect") and all(block.kind.text == "layer" for block in lines.blocks)
-
-
-def identity_of(path: Path) -> str:
-    return str(path.resolve())
+    return not lines.cursors("expect") and not lines.questions
 
 
 def _named_path(cursor: Cursor, source: Source) -> Path:
     written = cursor.next
-    if isinstance(written, tree.Path) and len(written.parts) == 2 and written.parts[0].text == "std":
-        name = cursor.take(tree.Path, "a file").parts[1]
-        library = {path.stem: path for path in sorted((RESOURCES / "stdlib").glob("*.cm"))}
-        if name.text not in library:
-            raise error(
-                f"the standard library has no {name.text}", name.span, one_of(name.text, list(library))
-            )
-        path = library[name.text]
-    else:
-        path = Path(source.name).parent / cursor.string().replace("\\", "/")
-    cursor.end()
-    return path
+    if not (isinstance(written, tree.Path) and len(written.parts) == 2 and written.parts[0].text == "std"):
+        return Path(source.name).parent / cursor.string().replace("\\", "/")
+    name = cursor.take(tree.Path, "a file").parts[1]
+    library = {path.stem: path for path in sorted((RESOURCES / "stdlib").glob("*.cm"))}
+    if name.text not in library:
+        raise error(f"the standard library has no {name.text}", name.span, one_of(name.text, list(library)))
+    return library[name.text]

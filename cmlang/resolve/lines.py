@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cmlang.diagnostics import Report
 from cmlang.resolve.cursor import Cursor
-from cmlang.syntax.tree import Block, Broken, Clause, Link, LinkRows, Setting, Statement
+from cmlang.syntax.tree import Block, Broken, Clause, Comment, ConceptRows, Link, LinkRows, Setting, Statement
 from cmlang.text import did_you_mean, listed, one_of
 
 USAGE = {
@@ -24,6 +24,10 @@ USAGE = {
     "lever": "lever staff step 0..20 total 0..60 cost 0.5 upkeep 0.1 whole at 2021..2025",
     "maximize": "maximize rating",
     "minimize": "minimize pollution",
+    "data": 'data history = "history.csv"',
+    "column": 'column AR = "Academic Reputation"',
+    "where": 'where country = "Norway"',
+    "alias": "alias prey = Forage, -`Prey scarcity`",
 }
 
 
@@ -33,18 +37,21 @@ class Room(NamedTuple):
     where: str
     words: tuple[str, ...]
     blocks: tuple[str, ...] = ()
-    links_and_settings: bool = True
+    links: bool = True
+    settings: bool = True
 
 
 FILE = Room(
     "at the top of a file",
-    ("use", "concept", "set", "term", "prune", "expect"),
-    ("layer", "scenario", "goal"),
+    ("use", "concept", "set", "term", "prune", "data", "expect"),
+    ("layer", "scenario", "goal", "data", "panel"),
 )
-LAYER = Room("in a layer", ("concept",), links_and_settings=False)
+LAYER = Room("in a layer", ("concept",), links=False, settings=False)
 SCENARIO = Room("in a scenario", ("with", "hold", "set", "raise", "expect"))
 GOAL = Room("in a goal", (*SCENARIO.words, "reach", "keep", "lever", "maximize", "minimize"))
-_ROOMS = (FILE, LAYER, SCENARIO, GOAL)
+DATA = Room("in a data block", ("column", "where"), links=False)
+PANEL = Room("in a panel", ("use", "alias"), links=False)
+_ROOMS = (FILE, LAYER, SCENARIO, GOAL, DATA, PANEL)
 
 
 class Lines:
@@ -54,6 +61,7 @@ class Lines:
         self.settings: list[Setting] = []
         self.links: list[Link | LinkRows] = []
         self.blocks: list[Block] = []
+        self.concept_rows: list[ConceptRows] = []
         self.doubtful: set[str] = set()
         self.complete = True
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
@@ -72,7 +80,11 @@ class Lines:
             elif isinstance(line, Broken):
                 self.doubtful.update(line.names)
                 self.complete = False
-            elif isinstance(line, Setting | Link | LinkRows) and not room.links_and_settings:
+            elif isinstance(line, ConceptRows):
+                self.concept_rows.append(line)
+            elif not (
+                room.settings if isinstance(line, Setting) else room.links or isinstance(line, Comment)
+            ):
                 report.error(
                     f"this line does not belong {room.where}", line.span, "move it out of the braces"
                 )
@@ -81,6 +93,10 @@ class Lines:
             elif isinstance(line, Link | LinkRows):
                 self.links.append(line)
         self.complete &= report.error_count == errors
+
+    @property
+    def questions(self) -> list[Block]:
+        return [block for block in self.blocks if block.kind.text in ("scenario", "goal")]
 
     def cursors(self, word: str) -> list[Cursor]:
         return [Cursor(clause.items, clause.span, USAGE[word]) for clause in self._clauses.get(word, ())]
@@ -104,6 +120,9 @@ def _allowed(line: Clause | Block, room: Room, report: Report) -> bool:
     elif word.text in room.blocks:
         report.error(f"a {word.text} needs braces", line.span, f"write {word.text} NAME {{ on one line")
     else:
-        hint = did_you_mean(word.text, allowed) or f"a line {room.where} starts with {listed(allowed, 'or')}"
+        hint = (
+            did_you_mean(word.text, allowed)
+            or f"the first word of a line {room.where} is {listed(allowed, 'or')}"
+        )
         report.error(f"no line starts with {word.text}", word.span, hint)
     return False

@@ -4,16 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, Source, Span
+from cmlang.diagnostics import Place, Report, Span
 from cmlang.ir.blocks import Block, Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
 from cmlang.resolve import checks
 from cmlang.resolve.concepts import ConceptTable
+from cmlang.resolve.data import Data
+from cmlang.resolve.documents import Opened
 from cmlang.resolve.expectations import read_expectations
 from cmlang.resolve.goals import read_goal
-from cmlang.resolve.includes import File, gather_files
-from cmlang.resolve.link_lines import LinkReader
+from cmlang.resolve.includes import File, Gatherer
+from cmlang.resolve.link_lines import LinkReader, Tier
 from cmlang.resolve.link_ranks import merge_tiers
 from cmlang.resolve.names import Names
 from cmlang.resolve.overrides import read_overrides
@@ -23,15 +25,28 @@ from cmlang.resolve.settings import read_settings
 from cmlang.resolve.weights import Terms
 
 
-def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Model:
-    """The model is whole only if the report holds no error afterwards."""
-    if not source.text.strip():
+def resolve(
+    opened: Opened, overrides: Mapping[str, str], report: Report, above: tuple[str, ...] = ()
+) -> Model:
+    """The model is whole only if the report holds no error afterwards. `above` are the files open around it."""
+    source = opened.document.source
+    if not source.text.strip() and not source.generated:
         report.warn("this file is empty", Span(source, 0, 0), "start with a line such as: concept rain = 0.5")
-    files = gather_files(source, report)
+
+    def resolve_member(member: Opened, chain: tuple[str, ...]) -> Map:
+        own = Report()
+        model = resolve(member, {}, own, chain)
+        own.stop_on_errors()
+        report.add(*own.diagnostics())
+        return model.map
+
+    files = Gatherer(opened, above, resolve_member, report).files
     main, ranks = files[-1].lines, [file.overrides for file in files]
 
     table = ConceptTable(files, report)
     caller = read_overrides(overrides, table.declared, len(files), report)
+    data = Data(files, table.labels, report)
+    table.take_rows(data)
     table.overrides.append(frozenset(range(len(files))))
     for name, claim in caller.values:
         table.set_value(name, claim)
@@ -54,9 +69,17 @@ def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Mod
 
     reader = LinkReader(names, Terms(files, report), report)
     errors = report.error_count
-    tiers = [tier for owner, file in enumerate(files) for tier in reader.tiers(file.lines.links, owner)]
+    tiers, panels = [], []
+    for owner, file in enumerate(files):
+        tiers += reader.tiers(file.lines.links, owner)
+        with report:
+            if file.panel:
+                panels.append(file.panel.panel(concepts, reader.terms.weights))
+                tiers.append(Tier(panels[-1].links, owner, single=True))
     report.links_sound = report.error_count == errors and not names.doubtful
-    map = Map(concepts, merge_tiers(tiers, ranks, concepts, report), settings)
+    links = merge_tiers(tiers, ranks, concepts, report)
+    map = Map(concepts, links, replace(settings, members=None), tuple(panels)).under(settings)
+    checks.check_panel_names(map, report)
     prunes = _read_prunes(files, names, report)
     checks.check_layers(concepts, map.links, report)
     if report.links_sound:
@@ -73,9 +96,7 @@ def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Mod
     own = {setting: claim.place for setting, claim in given.items() if claim.owner >= len(files) - 1}
     checks.check_settings(settings, own, report)
 
-    scenarios = Scenarios(
-        [block for block in main.blocks if block.kind.text != "layer"], map, reader, check_variant
-    )
+    scenarios = Scenarios(main.questions, map, reader, data, check_variant)
     blocks: dict[str, Block] = {}
     for block in scenarios.blocks:
         blocks[block] = scenario = scenarios.scenario(block)
@@ -86,7 +107,10 @@ def resolve(source: Source, overrides: Mapping[str, str], report: Report) -> Mod
         for setting, unused in caller.goal_settings.items():
             report.error(f"this model has no goal for {setting} to apply to", unused.place, "leave it out")
     expectations = read_expectations(main, names, settings, False, report)
-    return Model(map, prunes, blocks, expectations, frozenset(file.identity for file in files[:-1]))
+    included = frozenset(file.identity for file in files[:-1] if not file.panel)
+    return Model(
+        map, prunes, blocks, expectations, included, reader.terms.weights, opened.about, opened.unread
+    )
 
 
 def _read_prunes(files: Sequence[File], names: Names, report: Report) -> tuple[Prune, ...]:

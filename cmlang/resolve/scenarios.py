@@ -3,15 +3,16 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cmlang import limits
-from cmlang.diagnostics import Place, already_reported, error
-from cmlang.ir.blocks import Hold, Raise, Scenario, Start
+from cmlang.diagnostics import Place, Report, Span, already_reported, error
+from cmlang.ir.blocks import Hold, Raise, Scenario, Start, When
 from cmlang.ir.maps import Map
 from cmlang.ir.settings import GoalSettings, MapSettings, declared
 from cmlang.resolve.checks import check_layers, check_settings, check_value, check_when
 from cmlang.resolve.cursor import Cursor
+from cmlang.resolve.data import Data
 from cmlang.resolve.expectations import read_expectations
 from cmlang.resolve.lines import GOAL, SCENARIO, Lines
 from cmlang.resolve.link_lines import LinkReader
@@ -21,6 +22,9 @@ from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Number
 from cmlang.text import one_of, spell
 
+if TYPE_CHECKING:
+    from cmlang.resolve.data_sources import DataSource
+
 MAP_SETTINGS = declared(MapSettings)
 GOAL_SETTINGS = declared(GoalSettings)
 
@@ -28,7 +32,9 @@ GOAL_SETTINGS = declared(GoalSettings)
 class Draft:
     """The lines of one block itself. `number` is its place in an order in which `with` looks back."""
 
-    def __init__(self, name: str, block: Block, lines: Lines, number: int, reader: LinkReader) -> None:
+    def __init__(
+        self, name: str, block: Block, lines: Lines, number: int, reader: LinkReader, data: Data
+    ) -> None:
         names, report = reader.names, reader.report
         self.name, self.lines, self.number = name, lines, number
         self.place = (block.name or block.kind).span
@@ -37,7 +43,9 @@ class Draft:
         self.settings = read_settings(lines.settings, known, number, names.concepts.index, report)
         self.tiers = reader.tiers(lines.links, number)
         self.starts: list[tuple[int, Claim[float]]] = []
-        self.holds: list[Hold] = []
+        self.text, self._data, self._concepts = block.span.text, data, names.concepts
+        self._holds: list[Hold] = []
+        self.holds_from_data: list[tuple[int, DataSource, When | None, Span]] = []
         self.raises: list[Raise] = []
         for word, read in (("set", self._read_set), ("hold", self._read_hold), ("raise", self._read_raise)):
             for cursor in lines.cursors(word):
@@ -51,10 +59,30 @@ class Draft:
         self.starts.append((concept, Claim(self.number, value, cursor.line)))
 
     def _read_hold(self, concept: int, cursor: Cursor) -> None:
-        options, _ = cursor.options({"=": Cursor.number, "at": Cursor.when})
-        if "=" not in options:
+        options, places = cursor.options({"=": Cursor.number, "from": Cursor.name, "at": Cursor.when})
+        if "=" in options and "from" in options:
+            raise error("this hold has both a value and data", places["from"], "keep one of them")
+        if "from" in options:
+            self.holds_from_data.append(
+                (concept, self._data.named(options["from"]), options.get("at"), cursor.line)
+            )
+        elif "=" in options:
+            self._holds.append(Hold(concept, options["="], options.get("at"), self.name, cursor.line))
+        else:
             raise cursor.wanted("= with the value")
-        self.holds.append(Hold(concept, options["="], options.get("at"), self.name, cursor.line))
+
+    def holds(self, settings: MapSettings, report: Report) -> list[Hold]:
+        """Which rows of its data a hold takes depends on the periods of the block that runs it."""
+        holds = list(self._holds)
+        for concept, source, when, line in self.holds_from_data if report.settings_sound else ():
+            from cmlang.resolve.data_values import held_path
+
+            with report:
+                path = held_path(source, self._concepts.names[concept], when, settings, line)
+                holds += [
+                    Hold(concept, value, When(times, line), self.name, cell) for times, value, cell in path
+                ]
+        return holds
 
     def _read_raise(self, concept: int, cursor: Cursor) -> None:
         options, _ = cursor.options({"by": lambda cursor: cursor.take(Number, "a number"), "at": Cursor.when})
@@ -74,9 +102,11 @@ class Scenarios:
         blocks: list[Block],
         map: Map,
         reader: LinkReader,
+        data: Data,
         check_variant: Callable[[Map, Mapping[str, Place]], None],
     ) -> None:
         self.map, self.reader, self.report, self.check_variant = map, reader, reader.report, check_variant
+        self.data = data
         self.blocks: dict[str, Block] = {}
         for block in blocks:
             self._name(block)
@@ -107,7 +137,7 @@ class Scenarios:
                         other = self._draft(self._taken_name(cursor, [*chain, name]), [*chain, name])
                         taken |= {other.number, *self.overrides[other.number]}
                     cursor.end()
-            self.drafts[name] = Draft(name, block, lines, len(self.ordered), self.reader)
+            self.drafts[name] = Draft(name, block, lines, len(self.ordered), self.reader, self.data)
             self.ordered.append(self.drafts[name])
             self.overrides.append(frozenset(taken))
         return self.drafts[name]
@@ -152,7 +182,7 @@ class Scenarios:
         check_settings(settings, {setting: claim.place for setting, claim in own.settings}, report)
         tiers = [tier for draft in drafts for tier in draft.tiers]
         links = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
-        map = replace(self.map, settings=settings) if places else self.map
+        map = self.map.under(settings) if places else self.map
         if places:
             self.check_variant(map, places)
         if len(links):
@@ -179,6 +209,8 @@ class Scenarios:
             tuple(sorted((each for draft in drafts for each in draft.raises), key=lambda each: each.amount)),
             tuple(sorted(draft.name for draft in drafts[:-1] if draft.is_goal)),
             read_expectations(own.lines, self.reader.names, settings, True, report),
+            own.text,
+            "members" in places or any(draft.holds_from_data for draft in drafts),
         )
         self._check_actions(scenario, map)
         return scenario
@@ -187,7 +219,7 @@ class Scenarios:
         by_concept: dict[int, list[Hold]] = defaultdict(list)
         for draft in drafts:
             overridden = frozenset(self.ordered[number].name for number in self.overrides[draft.number])
-            for hold in draft.holds:
+            for hold in draft.holds(settings, self.report):
                 by_concept[hold.concept].append(replace(hold, overrides=overridden) if overridden else hold)
         for concept, holds in by_concept.items():
             for one, other in _overlapping(holds, settings):

@@ -13,6 +13,8 @@ from cmlang.text import listed, one_of
 
 _EXAMPLES = {
     "text": '"Some words"',
+    "name": '"Some name"',
+    "mark": '","',
     "number": "0.5",
     "numbers": "40, 40, 60",
     "whole": "10",
@@ -52,6 +54,10 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
     match kind.kind:
         case "text":
             return cursor.string()
+        case "name":
+            return cursor.text()
+        case "mark":
+            return read_decimal(cursor)
         case "number":
             return cursor.number(kind.low, kind.high)
         case "numbers":
@@ -71,6 +77,14 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
     if word.text not in kind.words:
         raise error(f"{word.text} is not a choice here", word.span, one_of(word.text, list(kind.words)))
     return kind.words[word.text]
+
+
+def read_decimal(cursor: Cursor) -> str:
+    word = cursor.text()
+    mark = {"point": ".", "comma": ","}.get(word, word)
+    if mark not in (".", ","):
+        raise error("a decimal mark is a point or a comma", cursor.last, 'write "." or ","')
+    return mark
 
 
 def read_squash(cursor: Cursor) -> Squash:

@@ -67,14 +67,16 @@ def _numeric_weight(cursor: Cursor) -> Weight:
     if not isinstance(cursor.next, Call):
         raise cursor.wanted("a weight")
     name, numbers = cursor.call("a weight")
-    if name.text == "tri":
+    if name.text in ("tri", "peak_tri"):
         if len(numbers) != 3 or sorted(numbers) != numbers:
             hint = "for example: tri(0.2, 0.3, 0.7)"
             raise error("tri takes its lowest, likeliest and highest value, in that order", cursor.last, hint)
-        return Weight("tri", tuple(numbers))
+        return Weight("tri" if name.text == "tri" else "peak_tri", tuple(numbers))
     if name.text == "normal":
         if len(numbers) != 2 or numbers[1] < 0:
             hint = "for example: normal(0.3, 0.05)"
             raise error("normal takes a mean, and a standard deviation of 0 or more", cursor.last, hint)
         return Weight("normal", tuple(numbers))
-    raise error(f"{name.text} is not a kind of weight", name.span, one_of(name.text, ["tri", "normal"]))
+    raise error(
+        f"{name.text} is not a kind of weight", name.span, one_of(name.text, ["tri", "peak_tri", "normal"])
+    )

@@ -11,11 +11,31 @@ from cmlang.engine.backends import BACKENDS
 from cmlang.engine.batch import Batch
 from cmlang.engine.dendritic import starting_state
 from cmlang.engine.form import MatrixForm
+from cmlang.ir.blocks import Model
 from cmlang.ir.maps import Map, Prune
+from cmlang.ir.settings import MapSettings
 from cmlang.studies.results import LinkResult
 
 # Sizes are products, so two that are equal on paper may differ in their last digits.
 _TIE = 1 - 1e-12
+
+
+class PrunedMaps:
+    """The model's map after pruning. Each group of members has links of its own to prune."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._by_group: dict[str | None, Map] = {}
+        self.own = self.under(model.map.settings)
+
+    def under(self, settings: MapSettings) -> Map:
+        whole, group = self._model.map, settings.members
+        if group not in self._by_group:
+            self._by_group[group] = pruned(
+                whole.under(replace(whole.settings, members=group)), self._model.prunes
+            )
+        map = self._by_group[group]
+        return map if map.settings == settings else replace(map, settings=settings)
 
 
 def pruned(map: Map, prunes: Sequence[Prune]) -> Map:

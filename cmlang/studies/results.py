@@ -109,6 +109,47 @@ class Verdict(TypedDict):
 
 LinkResult = TypedDict("LinkResult", {"from": str, "to": str, "after": int, "weight": float})
 
+PanelLink = TypedDict(
+    "PanelLink", {"from": str, "to": str, "after": int, "weight": float, "drawn": int, "agreed": int}
+)
+
+
+class MemberResult(TypedDict):
+    name: str
+    group: str | None
+    weight: float
+    links: int
+
+
+class Likeness(TypedDict):
+    """Two groups' maps. `concepts` and `links` are what both have over what either has.
+
+    `signs` is the share of their common links that have one sign, and `cosine` compares all weights.
+    """
+
+    groups: list[str]
+    concepts: float
+    links: float
+    signs: float | None
+    cosine: float | None
+
+
+class AliasSuggestion(TypedDict):
+    name: str
+    same: list[str]
+    opposite: list[str]
+
+
+class PanelResult(TypedDict):
+    combine: str
+    members: list[MemberResult]
+    names: int
+    names_used_once: int
+    links: list[PanelLink]
+    likeness: list[Likeness]
+    dropped_loops: int
+    suggestions: list[AliasSuggestion]
+
 
 class Results(TypedDict):
     format: int
@@ -118,6 +159,7 @@ class Results(TypedDict):
     labels: dict[str, str]
     units: dict[str, str]
     pruned: list[LinkResult]
+    panels: dict[str, PanelResult]
     baseline: NotRequired[Run]
     blocks: dict[str, Run]
     expectations: list[Verdict]

@@ -34,7 +34,10 @@ def schedule(scenarios: Sequence[Scenario], base: Floats) -> tuple[Windows, Wind
 def _hold_window(hold: Hold, settings: MapSettings) -> tuple[int, int]:
     if hold.when is None:
         return 0, FOREVER
-    return settings.step_of(hold.when.times[0]), settings.step_of(hold.when.times[-1])
+    times = hold.when.times
+    return settings.step_of(times[0]), settings.step_of(
+        times[-1]
+    ) if times.stop < settings.times.stop else FOREVER
 
 
 def _raise_windows(each: Raise, scenario: Scenario) -> Iterator[tuple[int, int]]:

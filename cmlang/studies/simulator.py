@@ -16,8 +16,8 @@ from cmlang.engine.form import MatrixForm
 from cmlang.engine.simulate import runs_per_batch, simulate
 from cmlang.ir.blocks import Scenario
 from cmlang.ir.links import NO_LINKS, Links
-from cmlang.ir.maps import Map
 from cmlang.ir.settings import MapSettings
+from cmlang.studies.pruning import PrunedMaps
 from cmlang.studies.schedules import schedule
 
 
@@ -30,18 +30,17 @@ class Baseline(NamedTuple):
 
 
 class Simulator:
-    def __init__(self, map: Map, backend: Backend) -> None:
-        self.map, self.backend = map, backend
+    def __init__(self, maps: PrunedMaps, backend: Backend) -> None:
+        self.maps, self.map, self.backend = maps, maps.own, backend
         self._forms: dict[MapSettings, MatrixForm] = {}
         self._baselines: dict[tuple[MapSettings, bool], Baseline] = {}
 
     def form(self, settings: MapSettings, overrides: Links = NO_LINKS) -> MatrixForm:
         if len(overrides):
-            return MatrixForm(
-                replace(self.map, settings=settings, links=self.map.links.overridden_by(overrides))
-            )
+            map = self.maps.under(settings)
+            return MatrixForm(replace(map, links=map.links.overridden_by(overrides)))
         if settings not in self._forms:
-            self._forms[settings] = MatrixForm(replace(self.map, settings=settings))
+            self._forms[settings] = MatrixForm(self.maps.under(settings))
         return self._forms[settings]
 
     def baseline(self, settings: MapSettings, trace: bool = False) -> Baseline:

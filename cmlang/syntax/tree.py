@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cmlang.diagnostics import Place, Source, Span
 
@@ -104,6 +104,22 @@ class LinkRows(NamedTuple):
     span: Span
 
 
+class ConceptRow(NamedTuple):
+    """`options` are fields of cmlang.ir.maps.Concept."""
+
+    name: str
+    place: Place
+    options: dict[str, Any]
+
+
+class ConceptRows(NamedTuple):
+    """Concepts from another tool's file. `order` lists them with those that `concept` lines declare."""
+
+    rows: list[ConceptRow]
+    order: list[str]
+    span: Span
+
+
 class Comment(NamedTuple):
     """It follows, in its block's body, the statement whose line it shares."""
 
@@ -128,7 +144,7 @@ class Block(NamedTuple):
     intact: bool = True
 
 
-Statement: TypeAlias = Setting | Clause | Link | LinkRows | Block | Comment | Broken
+Statement: TypeAlias = Setting | Clause | Link | LinkRows | ConceptRows | Block | Comment | Broken
 
 
 class Document(NamedTuple):

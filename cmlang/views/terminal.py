@@ -3,6 +3,7 @@
 from cmlang.studies.results import Results, Verdict
 from cmlang.text import counted, listed, printable, spell
 from cmlang.views.layout import heading, wrapped
+from cmlang.views.panels import panel_lines
 from cmlang.views.plans import plan_lines
 from cmlang.views.runs import Captions, run_lines
 
@@ -10,6 +11,8 @@ from cmlang.views.runs import Captions, run_lines
 def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
     caption = Captions(results)
     sections = [heading(results["title"], "=")] if results["title"] else []
+    for name, panel in results["panels"].items() if with_baseline else ():
+        sections.append(heading(f"Panel {name}") + panel_lines(panel))
     if pruned := results["pruned"]:
         links = listed([f"{spell(link['from'])} -> {spell(link['to'])}" for link in pruned], most=6)
         sections.append(wrapped(f"Pruning drops {counted(len(pruned), 'link')}: {links}."))

@@ -1,11 +1,10 @@
 """Results as one tidy table: a row for each number."""
 
-import csv
-import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cmlang.studies.results import Results, Run, at_rest
+from cmlang.tables.writing import delimited_text
 from cmlang.text import printable
 
 
@@ -20,6 +19,11 @@ class Row(NamedTuple):
 
 def rows(results: Results) -> Iterator[Row]:
     """The baseline's rows have no block name, since a scenario may be called baseline."""
+    for name, panel in results["panels"].items():
+        for link in panel["links"]:
+            pair = f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"])
+            counts = {"weight": link["weight"], "drawn": link["drawn"], "agreed": link["agreed"]}
+            yield from (Row(name, "panel", quantity, pair, "", value) for quantity, value in counts.items())
     baseline = [("", results["baseline"])] if "baseline" in results else []
     for block, run in (*baseline, *results["blocks"].items()):
         status = run["plan"]["status"] if "plan" in run else run["status"]
@@ -45,18 +49,8 @@ def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
         yield "total_cost", "", "", plan["cost"]
 
 
-def as_spreadsheet_text(text: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first."""
-    text = printable(text)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
 def as_csv(results: Results) -> str:
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n")
-    writer.writerow(Row._fields)
-    for row in rows(results):
-        writer.writerow(
-            row._replace(block=as_spreadsheet_text(row.block), concept=as_spreadsheet_text(row.concept))
-        )
-    return output.getvalue()
+    cleaned = (
+        row._replace(block=printable(row.block), concept=printable(row.concept)) for row in rows(results)
+    )
+    return delimited_text([Row._fields, *cleaned])

@@ -1,0 +1,1 @@
+"""Other tools' files: each is read into a MapFile, and written from one."""

@@ -1,0 +1,138 @@
+"""A checked model as a MapFile, ready for any writer."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from cmlang.formats.map_file import LinkColumns, MapFile
+from cmlang.ir.blocks import Goal, Model, Scenario, scenario_of
+from cmlang.ir.links import Weight
+from cmlang.ir.maps import Concept, Map, Prune
+from cmlang.ir.settings import MapSettings, Squash, declared
+from cmlang.syntax.tree import ConceptRow
+from cmlang.text import listed, literal, quoted, spell
+
+_OPTIONS = [each.name for each in fields(Concept) if each.compare and each.name not in ("name", "history")]
+
+
+def weight_text(weight: Weight, by_term: bool = True) -> str:
+    numbers = list(map(literal, weight.parameters))
+    if weight.term and by_term:
+        return "-" * weight.flipped + spell(weight.term)
+    if weight.shape == "sign":
+        return "+" if weight.nominal > 0 else "-"
+    return (
+        f"{weight.shape}({', '.join(numbers)})"
+        if weight.shape in ("tri", "peak_tri", "normal")
+        else "..".join(numbers)
+    )
+
+
+def _squash_text(squash: Squash) -> str:
+    return squash.name if squash.steepness == 1 else f"{squash.name}({literal(squash.steepness)})"
+
+
+def settings_text(settings: MapSettings) -> dict[str, str]:
+    """Those that differ from their defaults."""
+    texts = {}
+    for name, setting in declared(MapSettings).items():
+        value = getattr(settings, name)
+        if value != getattr(MapSettings, name) and name != "members":
+            match setting.type.kind:
+                case "text":
+                    texts[name] = quoted(value)
+                case "word":
+                    texts[name] = next(
+                        word for word, meaning in setting.type.words.items() if meaning == value
+                    )
+                case "periods":
+                    texts[name] = f"{value[0]}..{value[-1]}"
+                case kind:
+                    texts[name] = _squash_text(value) if kind == "squash" else literal(value)
+    return texts
+
+
+def concept_row(concept: Concept) -> ConceptRow:
+    options = {
+        name: value
+        for name in _OPTIONS
+        if (value := getattr(concept, name)) is not None and value is not False
+    }
+    if concept.squash:
+        options["squash"] = _squash_text(concept.squash)
+    return ConceptRow(concept.name, concept.place, options)
+
+
+def exported(model: Model, map: Map, keep_zeros: bool) -> MapFile:
+    """`map` is the model's own, or its pruned one."""
+    concepts, links = map.concepts, map.links
+    rank = np.argsort(concepts.listing)
+    order = np.lexsort((links.delay, rank[links.target], rank[links.source]))
+    links = links.take(order if keep_zeros else order[links.weight[order] != 0])
+    rows = [concept_row(concepts[at]) for at in concepts.listing.tolist()]
+    if not map.settings.dendritic:  # losing a link of weight 0 must not make a driver
+        for at in np.flatnonzero(map.anchored & ~map.drivers & ~concepts.marked(links.target)).tolist():
+            rows[rank[at]].options["bias"] = 0.0
+    nominal = links.weight.tolist()
+    weights = [
+        ("=>" if number > 0 else "=|")
+        if selective
+        else weight_text(stated)
+        if stated and stated.shape != "panel"
+        else number
+        for number, stated, selective in zip(nominal, links.stated, links.selective.tolist(), strict=True)
+    ]
+    sources, targets = ([concepts.names[at] for at in ends.tolist()] for ends in (links.source, links.target))
+    columns = LinkColumns(
+        sources,
+        targets,
+        weights,
+        lambda link, _: links.place(link),
+        links.delay.tolist(),
+        links.note.tolist(),
+        links.feedback.tolist(),
+        nominal,
+    )
+    result = MapFile(
+        "", rows, columns, settings_text(map.settings), list(concepts.layers), about=dict(model.about)
+    )
+    result.unread = [*model.unread, *["history before the start"] * bool(concepts.histories)]
+    result.unread += ["the members of panels, beyond their combined links"] * bool(map.panels)
+    _add_blocks(model, result)
+    used = " ".join([*{weight for weight in weights if isinstance(weight, str)}, *result.lines])
+    terms = [
+        f"term {spell(name)} = {weight_text(weight, by_term=False)}"
+        for name, weight in model.terms.items()
+        if name in used
+    ]
+    prunes = [_prune_line(prune, map) for prune in model.prunes]
+    result.lines = [*terms, *prunes, *(each.place.text for each in model.expectations), *result.lines]
+    return result
+
+
+def _prune_line(prune: Prune, map: Map) -> str:
+    into = (
+        "" if prune.into is None else " into " + ", ".join(spell(map.concepts.names[at]) for at in prune.into)
+    )
+    return f"prune {prune.by} {literal(prune.amount)}{into}" if prune.into != () else ""
+
+
+def _add_blocks(model: Model, result: MapFile) -> None:
+    names, left_out = model.map.concepts.names, []
+    for name, block in model.blocks.items():
+        scenario = scenario_of(block)
+        if scenario.needs_sources:
+            left_out.append(spell(name))
+        elif not isinstance(block, Goal) and _only_holds(scenario, model.map.settings):
+            result.scenarios[name] = {names[hold.concept]: hold.value for hold in scenario.holds}
+            if scenario.expectations or "with" in scenario.text.split():
+                result.fuller_scenarios[name] = scenario.text
+        else:
+            result.lines.append(scenario.text)
+    if left_out:
+        result.unread.append(f"the blocks that need a table or a panel ({listed(left_out)})")
+
+
+def _only_holds(scenario: Scenario, settings: MapSettings) -> bool:
+    others = scenario.starts or scenario.raises or scenario.replays or len(scenario.links)
+    return not others and scenario.settings == settings and not any(hold.when for hold in scenario.holds)

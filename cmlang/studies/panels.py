@@ -1,0 +1,67 @@
+"""How far a panel's members, and its groups, agree."""
+
+from collections import Counter
+from itertools import combinations
+
+import numpy as np
+
+from cmlang.ir.maps import Concepts
+from cmlang.ir.panels import Panel
+from cmlang.studies.aliases import suggest_aliases
+from cmlang.studies.results import Likeness, PanelLink, PanelResult
+
+
+def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> PanelResult:
+    """Of the members that `group` picks. The likeness of groups is always for all of them."""
+    say, links = panel.say(group), panel.links
+    votes, weights = np.nan_to_num(panel.votes), panel.combined(say[:, None])[:, 0]
+    positive, negative = ((sign * votes[say > 0] > 0).sum(axis=0) for sign in (1, -1))
+    agreed = np.where(weights == 0, np.maximum(positive, negative), np.where(weights > 0, positive, negative))
+    rows: list[PanelLink] = [
+        {
+            "from": concepts.names[links.source[link]],
+            "to": concepts.names[links.target[link]],
+            "after": int(links.delay[link]),
+            "weight": float(weights[link]),
+            "drawn": int(positive[link] + negative[link]),
+            "agreed": int(agreed[link]),
+        }
+        for link in np.argsort(-(positive + negative), kind="stable").tolist()
+        if positive[link] or negative[link]
+    ]
+    picked = np.flatnonzero(say).tolist()
+    uses = Counter(name for member in picked for name in panel.members[member].concepts)
+    return PanelResult(
+        combine=panel.combine,
+        members=[
+            {
+                "name": member.name,
+                "group": member.group,
+                "weight": member.weight,
+                "links": int(np.count_nonzero(votes[at])),
+            }
+            for at in picked
+            for member in [panel.members[at]]
+        ],
+        names=len(uses),
+        names_used_once=sum(count == 1 for count in uses.values()),
+        links=rows,
+        likeness=[_likeness(panel, *pair) for pair in combinations(panel.groups, 2)],
+        dropped_loops=panel.dropped_loops,
+        suggestions=suggest_aliases(panel.members),
+    )
+
+
+def _likeness(panel: Panel, *groups: str) -> Likeness:
+    one, other = panel.combined(np.array([panel.say(group) for group in groups]).T).T
+    first, second = (
+        {name for each in panel.members if each.group == group for name in each.concepts} for group in groups
+    )
+    both, size = (one != 0) & (other != 0), float(np.linalg.norm(one) * np.linalg.norm(other))
+    return Likeness(
+        groups=list(groups),
+        concepts=len(first & second) / max(1, len(first | second)),
+        links=int(both.sum()) / max(1, int(((one != 0) | (other != 0)).sum())),
+        signs=float(np.mean(one[both] * other[both] > 0)) if both.any() else None,
+        cosine=float(one @ other) / size if size else None,
+    )

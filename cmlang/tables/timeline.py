@@ -1,0 +1,84 @@
+"""An index column: what each row is called, and where it stands in time."""
+
+import datetime
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from cmlang.diagnostics import error
+from cmlang.tables.dates import read_dates, readings
+from cmlang.tables.grid import text_of
+from cmlang.tables.table import Table
+
+Stamp = float | datetime.datetime | str
+
+
+def read_stamps(table: Table, column: int, date_order: str | None) -> list[Stamp]:
+    """Numbers, or dates, or else texts."""
+    cells, texts = table.cells(column), table.texts(column)
+    dated = [any(readings(cell)) for cell in cells]
+    if all(dated):
+        dates = read_dates(cells, date_order, lambda row: table.place(row, column))
+        return [date for date in dates if date]
+    numbers = table.numbers(column)
+    if not np.isnan(numbers).any():
+        return list(numbers.tolist())
+    for fits, kind in (
+        ((~np.isnan(numbers)).tolist(), "a number"),
+        (dated, "a date"),
+        (list(map(bool, texts)), "a name"),
+    ):
+        if (
+            2 * sum(fits) > len(fits)
+            and not all(fits)
+            and not all(re.match(r"\d{4}[-/–]\d\d", text) for text in texts)
+        ):
+            row = fits.index(False)
+            message = (
+                f'"{texts[row]}" is not {kind}, as the rest of the index is'
+                if texts[row]
+                else "this row has no index"
+            )
+            raise error(message, table.place(row, column), "mend the cell, or take the row out")
+    return list(texts)
+
+
+def time_order(stamps: Sequence[Stamp]) -> list[int]:
+    """Texts keep the file's order, unless each starts with a year, as 2019/20 does."""
+    rows = list(range(len(stamps)))
+    if any(isinstance(stamp, str) and not re.match(r"\d{4}", stamp) for stamp in stamps):
+        return rows
+    return sorted(rows, key=stamps.__getitem__)
+
+
+def positions(stamps: Sequence[Stamp]) -> list[int]:
+    """For stamps in order, each one's step from the first, so that a missing year or month leaves a gap."""
+    clock = np.array([_clock(stamp) for stamp in stamps])
+    gaps = np.diff(clock)
+    if len(gaps) and gaps.min() > 0:
+        steps = (clock - clock[0]) / gaps.min()
+        if np.allclose(steps, np.round(steps), rtol=0, atol=1e-6) and steps[-1] < 2**53:
+            return [round(step) for step in steps.tolist()]
+    return list(range(len(stamps)))
+
+
+def _clock(stamp: Stamp) -> float:
+    if isinstance(stamp, datetime.datetime):
+        return 12 * stamp.year + stamp.month
+    return stamp if isinstance(stamp, float) else int(stamp[:4]) if re.match(r"\d{4}", stamp) else 0
+
+
+def is_called(stamp: Stamp, name: float | str) -> bool:
+    """A number also names any date in that year."""
+    if isinstance(stamp, datetime.datetime):
+        day_first, month_first = readings(name)
+        return stamp.year == name or (
+            stamp in (day_first, month_first)
+            and (not (day_first and month_first) or day_first == month_first)
+        )
+    return stamp == name or text_of(stamp).casefold() == text_of(name).casefold()
+
+
+def shown(stamp: Stamp) -> str:
+    return text_of(stamp).removesuffix("T00:00:00")

@@ -1,0 +1,64 @@
+"""A panel's agreement as terminal text."""
+
+from cmlang.studies.results import PanelResult
+from cmlang.text import counted, printable, spell, width
+from cmlang.views.layout import WIDTH, figures, table, wrapped
+
+_MOST_LINKS = 20
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else f"{value:.0%}"
+
+
+def panel_lines(panel: PanelResult) -> list[str]:
+    links = panel["links"]
+    summary = (
+        f"{counted(len(panel['members']), 'member')} drew {counted(len(links), 'link')}, combined by {panel['combine']}. "
+        f"They used {counted(panel['names'], 'name')}, {panel['names_used_once']:,} of them only once."
+    )
+    if panel["dropped_loops"]:
+        summary += f" Aliases turned {counted(panel['dropped_loops'], 'link')} into a loop on one concept, now dropped."
+    shown = links[:_MOST_LINKS]
+    rows = [
+        [
+            f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"]),
+            weight,
+            str(link["drawn"]),
+            str(link["agreed"]),
+        ]
+        for link, weight in zip(
+            shown, figures((link["weight"] for link in shown), signed=True, digits=3), strict=True
+        )
+    ]
+    lines = [*wrapped(summary), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
+    if len(links) > len(shown):
+        lines.append(f"These are the {len(shown)} drawn most. --csv and --json give all {len(links):,}.")
+    if panel["likeness"]:
+        rows = [
+            [
+                " and ".join(pair["groups"]),
+                *map(_share, (pair["concepts"], pair["links"], pair["signs"])),
+                "-" if pair["cosine"] is None else f"{pair['cosine']:.2f}",
+            ]
+            for pair in panel["likeness"]
+        ]
+        lines += ["", *table(["Groups", "shared concepts", "shared links", "same sign", "cosine"], rows)]
+    if panel["suggestions"]:
+        lines += ["", "These names may mean the same. If they do, add these lines to the panel:"]
+    for each in panel["suggestions"]:
+        names = [*map(spell, each["same"]), *(f"-{spell(name)}" for name in each["opposite"])]
+        lines += _alias_lines(f"  alias {spell(each['name'])} =", names)
+    return lines
+
+
+def _alias_lines(opening: str, names: list[str]) -> list[str]:
+    """Broken only after a comma, so that they can be pasted."""
+    lines = [f"{opening} {names[0]}"]
+    for name in names[1:]:
+        lines[-1:] = (
+            [f"{lines[-1]}, {name}"]
+            if width(lines[-1] + name) + 3 <= WIDTH
+            else [f"{lines[-1]},", f"    {name}"]
+        )
+    return list(map(printable, lines))
