@@ -18,6 +18,7 @@ lint: .venv/.lint
 	$(BIN)/lint-imports
 
 bench: .venv/.product .venv-fcmpy/.ready
+	$(BIN)/pip install -q -e ".[bench]"
 	$(COMPILE)
 	$(BIN)/python -m benchmarks
 

@@ -36,3 +36,13 @@ def fastest(*works: Callable[[], object], repeats: int = 7) -> list[float]:
 def process(*command: object) -> Callable[[], str]:
     words = [str(word) for word in command]
     return lambda: subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def peak_gigabytes(*command: object) -> float:
+    """Measured from a small parent, since Linux counts a child's memory from the size of its parent."""
+    spy = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    return int(process(sys.executable, "-c", spy, *command)()) / (1e9 if sys.platform == "darwin" else 1e6)

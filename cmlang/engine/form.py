@@ -98,7 +98,7 @@ class MatrixForm:
 
     @cached_property
     def histories(self) -> dict[int, Floats]:
-        """For concepts that a delayed link reads: their past, the latest first, in the units that links read."""
+        """The past of concepts that a delayed link reads, the latest first, in the units that links read."""
         lagged, pasts = set(self.lag_concept.tolist()), {}
         for concept, history in self.concepts.histories.items():
             if concept in lagged:

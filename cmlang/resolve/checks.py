@@ -59,7 +59,8 @@ def _check_history(map: Map, report: Report) -> None:
             history[: map.links.delay[map.links.source == at].max(initial=0)], start=1
         ):
             if np.isnan(value):
-                message = f"the data lack {name} for {counted(ago, 'step')} before the start, which a delayed link reads"
+                when = f"{counted(ago, 'step')} before the start"
+                message = f"the data lack {name} for {when}, which a delayed link reads"
                 report.warn(message, place, "its starting value stands in")
             else:
                 check_value(map, at, value, place, report)

@@ -28,7 +28,7 @@ from cmlang.resolve.weights import Terms
 def resolve(
     opened: Opened, overrides: Mapping[str, str], report: Report, above: tuple[str, ...] = ()
 ) -> Model:
-    """The model is whole only if the report holds no error afterwards. `above` are the files open around it."""
+    """The model is whole only if the report ends with no error. `above` are the files open around it."""
     source = opened.document.source
     if not source.text.strip() and not source.generated:
         report.warn("this file is empty", Span(source, 0, 0), "start with a line such as: concept rain = 0.5")

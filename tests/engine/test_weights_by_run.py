@@ -13,6 +13,7 @@ from cmlang.engine.batch import Batch, Status
 from cmlang.engine.dendritic import starting_state
 from cmlang.engine.form import MatrixForm
 from cmlang.engine.simulate import simulate
+from cmlang.formats.selection import Selection
 from cmlang.run import check
 from cmlang.studies.schedules import schedule
 from tests import naive
@@ -23,8 +24,8 @@ both_backends = pytest.mark.parametrize("backend", ["dense", "sparse"])
 
 def run_scaled(source, factors, backend):
     """Run k has each weighted link times factors[k], under the scenario s0 if there is one."""
-    checked = check(Source("model.cm", source), {})
-    form = MatrixForm(checked.map)
+    checked = check(Source("model.cm", source), Selection(), {})
+    form = MatrixForm(checked.maps.own)
     weights = form.links.weight[:, None] * np.where(form.links.selective[:, None], 1.0, factors)
     start = np.repeat(form.stated_start[:, None], len(factors), axis=1)
     batch = Batch(start, BACKENDS[backend], weights=weights)

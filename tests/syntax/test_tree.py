@@ -69,7 +69,7 @@ layer l { concept a, फसल }
 
 def outcome(text):
     try:
-        links = cmlang.loads(text)._checked.map.links
+        links = cmlang.loads(text)._checked.maps.own.links
     except cmlang.CmError as fault:
         return [(each.message, each.position()) for each in fault.diagnostics]
     columns = ("source", "target", "delay", "weight", "feedback", "stated", "note")
