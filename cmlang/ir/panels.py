@@ -98,7 +98,7 @@ def _median(votes: Floats, say: Floats) -> Floats:
 def _centroid_of_cut_triangles(triangles: Floats, heights: Floats) -> Floats:
     """The centroid of the maximum over triangles, each cut at its height. `heights` is triangles x batch.
 
-    The outline is straight between corners, crossings and cuts, so two Gauss points integrate each piece exactly.
+    The outline is straight between corners, crossings and cuts, so two Gauss points a piece are exact.
     """
     low, peak, high = triangles.T
     # Each side as x = foot + run * height.

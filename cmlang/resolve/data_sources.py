@@ -85,7 +85,7 @@ class DataSource:
         return concept.text, header, cursor.line
 
     def _grid(self, file: str, sheet: str | None, wanted: set[str]) -> Grid:
-        """Of several sheets, one is taken unasked only if no other has any column that the model could use."""
+        """Of several sheets, one is taken unasked only if no other has a column that the model could use."""
         path = Path(self.place.source.name).parent / file.replace("\\", "/")
         grids = read_grids(path, self._places["file"])
         if sheet is not None:
@@ -109,7 +109,7 @@ class DataSource:
         return did_you_mean(wanted, headers) or f"its columns are {listed(headers)}"
 
     def _select_rows(self, filters: list[tuple[str, Span, Cursor]], settings: DataSettings) -> None:
-        """Columns are read whole before rows are dropped, since any row may settle a date or a decimal mark."""
+        """Columns are read before rows are dropped, since any row may settle a date or a decimal mark."""
         table = self.table
         kept = np.ones(len(table.rows), dtype=bool)
         for header, place, cursor in filters:

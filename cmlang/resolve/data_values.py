@@ -22,7 +22,7 @@ _ONE_SERIES = "keep one series with a where line in the data block"
 
 
 class RowValue(NamedTuple):
-    """`history` runs backwards from the step before, with NaN for a gap. `gap` says why there is no `value`."""
+    """`history` runs back from the step before, with NaN for a gap. `gap` says why there is no `value`."""
 
     concept: str
     value: float
@@ -153,7 +153,7 @@ def _rows_by_period(
 def _rows_by_step(
     source: DataSource, when: When | None, settings: MapSettings, line: Span
 ) -> list[tuple[range, int]]:
-    """The first row is for step 1, or for step 0 if its index says 0. The last row lasts while a run settles."""
+    """The first row is for step 1, or for step 0 if its index says 0. The last lasts while a run settles."""
     stamps, times = source.stamps, when.times if when else settings.times
     steps = positions(stamps)
     for row in (row for row in range(len(steps)) if steps[row] != row):

@@ -57,7 +57,7 @@ def read_members(cursors: list[Cursor], resolve: MemberResolver, report: Report)
 
 
 def _matching_files(folder: Path, pattern: str, line: Span) -> list[str]:
-    """Only * and ? are special. Letter case does not count, so that Windows and Linux find the same members."""
+    """Only * and ? are special. Case does not count, so that Windows and Linux find the same members."""
     if "*" not in pattern and "?" not in pattern:
         return [pattern]
     head, tail = re.split(r"(?=[^/]*[*?])", pattern.replace("[", "[[]"), maxsplit=1)

@@ -11,14 +11,21 @@ def _share(value: float | None) -> str:
     return "-" if value is None else f"{value:.0%}"
 
 
+def _summary(panel: PanelResult) -> str:
+    members = len(panel["members"])
+    text = (
+        f"{counted(members, 'member')} drew {counted(len(panel['links']), 'link')} "
+        f"among {counted(panel['names'], 'concept')}, combined by {panel['combine']}."
+    )
+    if panel["names_used_once"] and members > 1:
+        text += f" Only one member named {panel['names_used_once']:,} of the concepts."
+    if panel["dropped_loops"]:
+        text += f" Left out: {counted(panel['dropped_loops'], 'link')} between two names for one concept."
+    return text
+
+
 def panel_lines(panel: PanelResult) -> list[str]:
     links = panel["links"]
-    summary = (
-        f"{counted(len(panel['members']), 'member')} drew {counted(len(links), 'link')}, combined by {panel['combine']}. "
-        f"They used {counted(panel['names'], 'name')}, {panel['names_used_once']:,} of them only once."
-    )
-    if panel["dropped_loops"]:
-        summary += f" Aliases turned {counted(panel['dropped_loops'], 'link')} into a loop on one concept, now dropped."
     shown = links[:_MOST_LINKS]
     rows = [
         [
@@ -31,7 +38,7 @@ def panel_lines(panel: PanelResult) -> list[str]:
             shown, figures((link["weight"] for link in shown), signed=True, digits=3), strict=True
         )
     ]
-    lines = [*wrapped(summary), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
+    lines = [*wrapped(_summary(panel)), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
     if len(links) > len(shown):
         lines.append(f"These are the {len(shown)} drawn most. --csv and --json give all {len(links):,}.")
     if panel["likeness"]:
