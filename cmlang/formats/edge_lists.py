@@ -268,7 +268,7 @@ def _concept_sheet(
     if (x := table.find(["x"])) is not None and (y := table.find(["y"])) is not None:
         for concept, position in zip(concepts, np.array([table.numbers(x), table.numbers(y)]).T, strict=True):
             concept.options.update({} if np.isnan(position).any() else {"position": tuple(position.tolist())})
-    # Kumu makes an element of any end that its sheet lacks. Where ends are ids, such an end is an error later.
+    # Kumu makes an element of any end that its sheet lacks. Where ends are ids, it is an error later.
     listed_names = set(names)
     extra = [] if len(columns) > 1 and ends & (set(ids) - listed_names) else concepts_of(links, Report())
     return concepts + [concept for concept in extra if concept.name not in listed_names]

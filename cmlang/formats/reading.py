@@ -44,7 +44,7 @@ def read_maps(path: Path, selection: Selection, report: Report) -> list[MapFile]
 
 
 def as_document(map: MapFile, report: Report) -> Document:
-    """Concepts and weighted links go in as columns. The little else that a format holds goes in as .cm text."""
+    """Concepts and weighted links go in as columns. The rest of the map goes in as .cm text."""
     links, worded = map.links, {weight for weight in map.links.weights if isinstance(weight, str)}
     plain = [each for each in map.concepts if each.options.keys() <= DESCRIPTIONS]
     unlayered = (each for each in map.concepts if "layer" not in each.options)

@@ -63,7 +63,7 @@ def _delimited(file: str, text: str) -> Grid:
 
 
 def _separator(stream: io.StringIO) -> str:
-    """The one that gives the most rows of one width. Decimal commas split evenly too, so a comma loses ties."""
+    """The one that gives the most rows of one width. A comma, which may be decimal, loses ties."""
     lines = list(islice((line[:100_000] for line in stream if line.strip()), _SAMPLE_LINES))
 
     def evenness(separator: str) -> int:

@@ -55,7 +55,7 @@ class Table:
     """`rows` are the grid's rows that hold the table's body. A column is known by its number in the grid."""
 
     def __init__(self, grid: Grid, header_row: int, numbers: NumberReader, shift: int = 0) -> None:
-        """`header_row` is -1 if there is none. With `shift` 1, the header lacks its first cell, as R writes it."""
+        """`header_row` is -1 if there is none. With `shift` 1, it lacks its first cell, as R writes it."""
         self.grid, self.header_row, self.number_reader = grid, header_row, numbers
         self._shift = shift
         written = grid.rows[header_row] if header_row >= 0 else ()
@@ -96,7 +96,7 @@ class Table:
         return prose and apart and (len(columns) < sum(map(bool, self.keys)) or text.endswith(":"))
 
     def drop_units_row(self) -> None:
-        """A row of units or second titles under the header has text above a column's numbers, and no number."""
+        """A row of units or subtitles under the header has text above a column's numbers, and no number."""
         if len(self.rows) > 1:
             first, second = (self.grid.rows[row] for row in self.rows[:2])
             if not any(is_number(cell) or any(readings(cell)) for cell in first) and any(

@@ -57,7 +57,7 @@ def _plain(cell: object) -> Cell:
 
 
 def _check_archive(archive: zipfile.ZipFile, place: FilePlace) -> None:
-    """The reader would fill memory with the whole rectangle, and take a formula with no result for a blank."""
+    """The reader would fill memory with the whole rectangle, and read an uncalculated formula as blank."""
     if sum(part.file_size for part in archive.infolist()) > limits.UNPACKED_BYTES:
         message = f"this workbook unpacks to more than the limit of {limits.UNPACKED_BYTES // 10**6} MB"
         raise error(message, place, "save the sheet that you need as .csv")
