@@ -177,7 +177,7 @@ def _spare_row(
         )
     following = text_of(cells[0])
     for whole in (name for name in spare if following and key_of(name) == key_of(f"{label},{following}")):
-        message = f'the name "{whole}" was split at its comma, so the weights of this row sit one column too far right'
+        message = f'the name "{whole}" was split at its comma, so this row sits one column too far right'
         hint = f'put the whole name in the cell of "{label}", and move the row\'s other cells one to the left'
         raise error(message, table.place(row, label_column + 1), hint)
     hint = did_you_mean(label, spare) or "give every concept a row and a column, with the same name"

@@ -32,7 +32,7 @@ _LARGEST_USUAL_MATRIX = 1_000
 
 
 class Format(NamedTuple):
-    """`holds` names concept options, and features of the map. None is for a format that holds a whole model."""
+    """`holds` names concept options and features of the map, or is None for a whole model."""
 
     name: str
     write: Callable[[MapFile], bytes]
