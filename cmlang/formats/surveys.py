@@ -5,13 +5,17 @@ import re
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats import edge_lists
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name
-from cmlang.formats.weights import NO_EFFECT, NO_VOTE, is_negative, negated, term_of, word_key
+from cmlang.formats.weights import NO_EFFECT, NO_VOTE, is_negative, negated, sign_of, term_of, word_key
 from cmlang.syntax.tree import ConceptRow
-from cmlang.tables.grid import CellPlace, Grid, text_of
+from cmlang.tables.grid import Cell, CellPlace, Grid, text_of
 from cmlang.tables.numbers import NumberReader, is_missing
 from cmlang.tables.table import Table, first_rows
 
-_QUESTION = re.compile(r"(.+?) ?(?:-+>|→) ?(.+?)(?: ?\( ?([-+−]) ?\))?")
+_QUESTION = re.compile(
+    r"(?P<source>.+?) ?(?:[-–—=]+>|[→⇒⟶➔]) ?(?P<target>.+?)"
+    r"(?: ?[(\[（] ?(?:[+＋]|pos(?:itive)?|(?P<minus>[-−–—－]|neg(?:ative)?)) ?[)\]）])?",
+    re.IGNORECASE,
+)
 _RATINGS = "a rating is VL, L, M, H, VH, no causality or unsure"
 
 
@@ -20,24 +24,41 @@ def _is_no_effect(key: str) -> bool:
 
 
 def has_ticks(grid: Grid, layout: edge_lists.Layout) -> bool:
-    """True for a list of links with a column for each rating, of both signs."""
-    terms = {term for cell in grid.rows[layout.header_row] if (term := term_of(cell))}
-    return len(terms) > 1 and any(map(is_negative, terms))
+    """True for a list of links with a column for each rating.
+
+    Columns headed low, medium and high may instead hold a triangle's corners, and then a row fills them all.
+    """
+    terms = {at: term for at, cell in enumerate(grid.rows[layout.header_row]) if (term := term_of(cell))}
+    if len(set(terms.values())) > 1 and any(map(is_negative, terms.values())):
+        return True
+    body = range(layout.header_row + 1, len(grid.rows)) if len(terms) > 2 else ()
+    ticks = [[cell for at in terms if _is_tick(cell := grid.cell(row, at))] for row in body]
+    marks = {word_key(cell) for row in ticks for cell in row}
+    return len(marks) == 1 or (bool(marks) and all(len(row) <= 1 for row in ticks))
+
+
+def _is_tick(cell: Cell) -> bool:
+    return not is_missing(cell) and word_key(cell) not in ("0", "0.0", "false", "no")
 
 
 def read_ticks(grid: Grid, layout: edge_lists.Layout, numbers: NumberReader, report: Report) -> MapFile:
     """One expert's sheet."""
     table = Table(grid, layout.header_row, numbers)
+    table.rows = [row for row in table.rows if not all(map(is_missing, grid.rows[row]))]
+    _refuse_repeated_ratings(table)
     sources, targets = (edge_lists.names_in(table, column) for column in (layout.source, layout.target))
     answers: dict[int, float | str | None] = {}
     for column, heading in enumerate(table.header):
         key = word_key(heading)
         answer = 0.0 if _is_no_effect(key) else term_of(heading)
         for row, cell in enumerate(table.cells(column) if answer is not None or key in NO_VOTE else ()):
-            if not is_missing(cell) and word_key(cell) not in ("0", "0.0", "false", "no"):
+            if _is_tick(cell):
                 if row in answers:
                     report.error("this link has a second tick", table.place(row, column), "keep one of them")
                 answers[row] = answer
+    for row, negative in _signs(table).items():
+        if answer := answers.get(row):
+            answers[row] = _signed(answer, negative)
 
     def links_of(votes: dict[int, float | str]) -> LinkColumns:
         rows = list(votes)
@@ -51,6 +72,32 @@ def read_ticks(grid: Grid, layout: edge_lists.Layout, numbers: NumberReader, rep
     sources, targets = asked.sources, asked.targets
     votes = {row: answer for row, answer in sorted(answers.items()) if answer is not None}
     return MapFile(grid.file, concepts, links_of(votes), member=grid.sheet, rated=True)
+
+
+def _refuse_repeated_ratings(table: Table) -> None:
+    seen = set()
+    for column, term in enumerate(map(term_of, table.header)):
+        if term and term in seen:
+            message = f"a second column stands for the rating {table.header[column]}"
+            raise error(message, table.header_place(column), "head the negative one with a minus, as in -H")
+        seen.add(term)
+
+
+def _signs(table: Table) -> dict[int, bool]:
+    """Whether each row is negative, where the sheet has a column for that."""
+    if (column := table.find(["sign", "polarity", "direction"])) is None:
+        return {}
+    negative = {}
+    for row, cell in enumerate(table.cells(column)):
+        sign = {"1": "+", "+1": "+", "-1": "-"}.get(word_key(cell)) or sign_of(cell)
+        if sign is None and not is_missing(cell):
+            raise error(f'"{text_of(cell)}" is not a sign', table.place(row, column), "write + or -")
+        negative[row] = sign == "-"
+    return negative
+
+
+def _signed(term: float | str, negative: bool) -> float | str:
+    return negated(term) if negative and not is_negative(term) else term
 
 
 def find_questions(grid: Grid) -> int | None:
@@ -72,8 +119,13 @@ def read_questions(grid: Grid, header_row: int, numbers: NumberReader, report: R
         for column, text in enumerate(table.header)
         if (found := _QUESTION.fullmatch(text[:500]))
     }
+    for column in range(len(table.header)):
+        answers = [cell for cell in table.cells(column) if not is_missing(cell)]
+        if column not in asked and sum(bool(term_of(cell)) for cell in answers) > 0.75 * len(answers):
+            message = "this column holds ratings but names no link, so it is left out"
+            report.warn(message, table.header_place(column), "head a link's column like this: C1 -> C2 (-)")
     columns = list(asked)
-    sources, targets = ([clean_name(found[end]) for found in asked.values()] for end in (1, 2))
+    sources, targets = ([clean_name(found[end]) for found in asked.values()] for end in ("source", "target"))
     questions = LinkColumns(
         sources, targets, [0.0] * len(columns), lambda at, _: table.header_place(columns[at])
     )
@@ -81,7 +133,7 @@ def read_questions(grid: Grid, header_row: int, numbers: NumberReader, report: R
     # An expert who answered only the first question looks like a note under the table.
     rest = range(max(table.rows, default=header_row) + 1, len(grid.rows))
     rows = table.rows + [row for row in rest if term_of(grid.cell(row, columns[0]))]
-    negative = {column: found[3] in ("-", "−") for column, found in asked.items()}
+    negative = {column: bool(found["minus"]) for column, found in asked.items()}
     return [
         _expert(grid, row, number, questions, negative, concepts) for number, row in enumerate(rows, start=1)
     ]
@@ -102,7 +154,7 @@ def _expert(
         if _is_no_effect(word_key(cell)):
             votes[question] = 0.0
         elif term := term_of(cell):
-            votes[question] = negated(term) if negative[column] and not is_negative(term) else term
+            votes[question] = _signed(term, negative[column])
         elif is_missing(cell) or word_key(cell) in NO_VOTE:
             continue
         else:

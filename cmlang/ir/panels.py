@@ -37,6 +37,7 @@ class Panel:
     ratings: Ints
     triangles: Floats
     dropped_loops: int
+    alias_targets: frozenset[str]
 
     @property
     def groups(self) -> list[str]:

@@ -16,7 +16,7 @@ from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Number
 from cmlang.tables.files import named_sheet, read_grids, sheet_names
 from cmlang.tables.grid import Grid
-from cmlang.tables.numbers import NumberReader
+from cmlang.tables.numbers import NumberReader, is_missing
 from cmlang.tables.table import Table, find_header, holds_any, key_of
 from cmlang.tables.timeline import Stamp, read_stamps, time_order
 from cmlang.text import did_you_mean, listed, spell
@@ -111,13 +111,15 @@ class DataSource:
     def _select_rows(self, filters: list[tuple[str, Span, Cursor]], settings: DataSettings) -> None:
         """Columns are read before rows are dropped, since any row may settle a date or a decimal mark."""
         table = self.table
+        if self.index_column is not None:  # without an index, a row with nothing in it is still a step
+            table.rows = [row for row in table.rows if not all(map(is_missing, table.grid.rows[row]))]
+        if not table.rows:
+            raise error(f"{table.grid.title} has no rows", table.header_place(0), "put them under the header")
         kept = np.ones(len(table.rows), dtype=bool)
         for header, place, cursor in filters:
             kept &= self._matching(self._column(header, place), cursor)
             if not kept.any():
                 raise error("no row passes this and the other where lines", cursor.line, "loosen one of them")
-        if not kept.any():
-            raise error(f"{table.grid.title} has no rows", table.header_place(0), "put them under the header")
         rows = np.flatnonzero(kept).tolist()
         self.stamps: list[Stamp] = [float(number + 1) for number in range(len(rows))]
         if self.index_column is not None:
@@ -146,9 +148,9 @@ class DataSource:
                 else:
                     found = folded == " ".join(cursor.text().split()).casefold()
                 if not found.any():
-                    hint = (
-                        did_you_mean(cursor.last.text.strip('"'), set(texts))
-                        or f"it has {listed(sorted(set(texts)), most=8)}"
+                    held = sorted(set(texts) - {""})
+                    hint = did_you_mean(cursor.last.text.strip('"'), held) or (
+                        f"it has {listed(held, most=8)}" if held else "it is empty"
                     )
                     raise error(f"the column {self.table.header[column]} never holds this", cursor.last, hint)
                 passing |= found

@@ -47,9 +47,11 @@ def row_values(source: DataSource, cursor: Cursor) -> Iterator[RowValue]:
             else _ONE_SERIES
         )
         raise error(f"{len(rows)} rows of {spell(source.name)} are at {written.text}", written, hint)
-    sequence = [row for row in range(rows[0] + 1) if source.series[row] == source.series[rows[0]]]
+    series = [row for row, name in enumerate(source.series) if name == source.series[rows[0]]]
+    sequence = series[: series.index(rows[0]) + 1]
     _refuse_repeats(source, sequence)
-    steps = np.array(positions([source.stamps[row] for row in sequence]))
+    # Later rows show the spacing too: 2017 is two steps before 2019 if 2020 follows.
+    steps = np.array(positions(list(dict.fromkeys(source.stamps[row] for row in series)))[: len(sequence)])
     ago = steps[-1] - steps
     recent = ago <= limits.DELAY
     owners: dict[int, str] = {}

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, error
+from cmlang.diagnostics import Report, error
 from cmlang.formats.exporting import concept_row, settings_text
 from cmlang.formats.map_file import LinkColumns, MapFile
 from cmlang.formats.reading import DESCRIPTIONS, as_document
@@ -20,7 +21,7 @@ from cmlang.resolve.panel_members import MemberMap, MemberResolver, read_members
 from cmlang.resolve.precedence import given_twice, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, ConceptRow, Document, Name, SignedName
-from cmlang.text import did_you_mean, spell
+from cmlang.text import did_you_mean, listed, spell
 
 _Key = tuple[str, str, int]
 
@@ -77,18 +78,37 @@ class PanelDraft:
     def _renamed(self, name: str) -> tuple[str, int]:
         return self.aliases.get(name, (name, 1))
 
-    def document(self) -> Document:
-        """The panel's concepts, with each option and setting on which the members do not disagree."""
-        stated: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        places: dict[str, Place] = {}
+    @cached_property
+    def _stated(self) -> dict[str, list[ConceptRow]]:
+        """What each member says of each concept. An alias drops its descriptions, and a flip all options."""
+        stated: dict[str, list[ConceptRow]] = defaultdict(list)
         for concepts in (member.map.concepts for member in self.members):
             for concept in map(concepts.__getitem__, concepts.listing.tolist()):
-                name = self._renamed(concept.name)[0]
-                places.setdefault(name, concept.place)
-                stated[name].append(
-                    concept_row(concept).options if self._renamed(concept.name) == (concept.name, 1) else {}
+                name, sign = self._renamed(concept.name)
+                options = {
+                    option: value
+                    for option, value in concept_row(concept).options.items()
+                    if sign > 0 and (name == concept.name or option not in DESCRIPTIONS)
+                }
+                stated[name].append(ConceptRow(name, concept.place, options))
+        return stated
+
+    def _warn_of_lost_options(self, concepts: Concepts) -> None:
+        for name, rows in self._stated.items():
+            given = {option for row in rows for option in row.options}.difference(DESCRIPTIONS)
+            if given and (lost := given - concept_row(concepts[concepts.index[name]]).options.keys()):
+                self.report.warn(
+                    f"not all members give {spell(name)} the same {listed(sorted(lost))}, so it has none",
+                    self.place,
+                    f"declare {spell(name)} in this file, as the model should have it",
                 )
-        rows = [ConceptRow(name, places[name], _undisputed(options)) for name, options in stated.items()]
+
+    def document(self) -> Document:
+        """The panel's concepts, with each option and setting on which the members do not disagree."""
+        rows = [
+            ConceptRow(name, rows[0].place, _undisputed([row.options for row in rows]))
+            for name, rows in self._stated.items()
+        ]
         first, *others = (settings_text(member.map.settings) for member in self.members)
         shared = {
             name: text for name, text in first.items() if all(other.get(name) == text for other in others)
@@ -99,6 +119,7 @@ class PanelDraft:
 
     def panel(self, concepts: Concepts, terms: dict[str, Weight]) -> Panel:
         """`terms` are the model's, which win over a member's own."""
+        self._warn_of_lost_options(concepts)
         ballots, dropped = zip(*(self._ballot(member, terms) for member in self.members), strict=True)
         keys = sorted({key for ballot in ballots for key, (vote, _) in ballot.items() if vote.nominal})
         if len(keys) * len(ballots) > limits.PANEL_CELLS:
@@ -134,8 +155,9 @@ class PanelDraft:
             for member in self.members
         )
         shapes = np.array(list(triangles)).reshape(-1, 3)
+        combine, targets = self.settings.combine, frozenset(name for name, _ in self.aliases.values())
         panel = Panel(
-            self.name, self.place, members, links, votes, self.settings.combine, ratings, shapes, sum(dropped)
+            self.name, self.place, members, links, votes, combine, ratings, shapes, sum(dropped), targets
         )
         return replace(panel, links=panel.applied_to(links, None))
 

@@ -26,7 +26,7 @@ def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> Panel
             "drawn": int(positive[link] + negative[link]),
             "agreed": int(agreed[link]),
         }
-        for link in np.argsort(-(positive + negative), kind="stable").tolist()
+        for link in np.lexsort((-np.abs(weights), -(positive + negative))).tolist()
         if positive[link] or negative[link]
     ]
     picked = np.flatnonzero(say).tolist()
@@ -48,7 +48,7 @@ def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> Panel
         links=rows,
         likeness=[_likeness(panel, *pair) for pair in combinations(panel.groups, 2)],
         dropped_loops=panel.dropped_loops,
-        suggestions=suggest_aliases(panel.members),
+        suggestions=suggest_aliases(panel.members, panel.alias_targets),
     )
 
 

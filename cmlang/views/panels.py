@@ -5,6 +5,7 @@ from cmlang.text import counted, printable, spell, width
 from cmlang.views.layout import WIDTH, figures, table, wrapped
 
 _MOST_LINKS = 20
+_MOST_DISPUTED = 10
 
 
 def _share(value: float | None) -> str:
@@ -18,7 +19,9 @@ def _summary(panel: PanelResult) -> str:
         f"among {counted(panel['names'], 'concept')}, combined by {panel['combine']}."
     )
     if panel["names_used_once"] and members > 1:
-        text += f" Only one member named {panel['names_used_once']:,} of the concepts."
+        text += f" For {counted(panel['names_used_once'], 'concept')}, only one member used the name."
+    if disputed := sum(link["agreed"] < link["drawn"] for link in panel["links"]):
+        text += f" They disagree on the sign of {counted(disputed, 'link')}."
     if panel["dropped_loops"]:
         text += f" Left out: {counted(panel['dropped_loops'], 'link')} between two names for one concept."
     return text
@@ -27,6 +30,7 @@ def _summary(panel: PanelResult) -> str:
 def panel_lines(panel: PanelResult) -> list[str]:
     links = panel["links"]
     shown = links[:_MOST_LINKS]
+    shown += [link for link in links[_MOST_LINKS:] if link["agreed"] < link["drawn"]][:_MOST_DISPUTED]
     rows = [
         [
             f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"]),
@@ -40,7 +44,10 @@ def panel_lines(panel: PanelResult) -> list[str]:
     ]
     lines = [*wrapped(_summary(panel)), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
     if len(links) > len(shown):
-        lines.append(f"These are the {len(shown)} drawn most. --csv and --json give all {len(links):,}.")
+        more = f", and {len(shown) - _MOST_LINKS} more in dispute" * (len(shown) > _MOST_LINKS)
+        lines += wrapped(
+            f"These are the {_MOST_LINKS} drawn most{more}. --csv and --json give all {len(links):,}."
+        )
     if panel["likeness"]:
         rows = [
             [
@@ -52,7 +59,7 @@ def panel_lines(panel: PanelResult) -> list[str]:
         ]
         lines += ["", *table(["Groups", "shared concepts", "shared links", "same sign", "cosine"], rows)]
     if panel["suggestions"]:
-        lines += ["", "These names may mean the same. If they do, add these lines to the panel:"]
+        lines += ["", "These names may mean the same. Add the lines that are right to the panel:"]
     for each in panel["suggestions"]:
         names = [*map(spell, each["same"]), *(f"-{spell(name)}" for name in each["opposite"])]
         lines += _alias_lines(f"  alias {spell(each['name'])} =", names)
