@@ -1,17 +1,30 @@
 """Reads a list of links, with any sheet of concepts beside it, as in Kumu's workbook."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Container, Sequence
+from functools import cache
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, error
-from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names
-from cmlang.formats.weights import WEIGHT_HINT, is_negative, negated, read_weights, sign_of, spread, word_key
+from cmlang.formats.concept_sheets import read_concept_sheet
+from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, loose_name
+from cmlang.formats.weights import (
+    WEIGHT_HINT,
+    is_negative,
+    is_weight,
+    negated,
+    read_weights,
+    sign_of,
+    spread,
+    word_key,
+)
 from cmlang.syntax.tree import ConceptRow, LinkPart
-from cmlang.tables.grid import Grid, filled, is_blank, text_of
+from cmlang.tables.grid import Cell, Grid, filled, is_blank, text_of
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
+from cmlang.tables.repeats import repeats
 from cmlang.tables.table import Table, each_distinct, first_rows, key_of
 from cmlang.text import counted, listed, spell
 
@@ -26,9 +39,6 @@ _SOURCE, _TARGET = _end_keys("from source cause origin src"), _end_keys("to targ
 _WEIGHT = ["weight", "weights", "strength", "influence", "value", "tfn", "w"]
 _SIGN = ["sign", "polarity", "type", "direction", "connectiontype", "relationship"]
 _TRIANGLE = (["low", "lower", "min"], ["mid", "mode", "peak", "likely"], ["high", "upper", "max"])
-_CONCEPT_ID = ["id", "conceptid", "nodeid"]
-_CONCEPT_NAME = ["label", "name", "conceptname", "nodename", "concept", "node", "nodes", "element"]
-_CONCEPT_TEXTS = {"group": "group type category", "note": "note notes description", "unit": "unit units"}
 
 
 class Layout(NamedTuple):
@@ -63,67 +73,106 @@ def guess_edge_list(grid: Grid) -> Layout | None:
 
 
 def names_in(table: Table, column: int) -> list[str]:
-    names = each_distinct(lambda cell: clean_name(text_of(cell)), table.cells(column))
-    if "" in names:
-        raise error(
-            "this link lacks one of its ends", table.place(names.index(""), column), "name the concept"
-        )
-    return names
+    return _ends(table, [column])[0]
+
+
+def _ends(table: Table, columns: Sequence[int]) -> list[list[str]]:
+    """The columns share one string for each name, so that later steps look each name up once."""
+    name_of = cache(lambda cell: clean_name(text_of(cell)))
+    ends = [list(map(name_of, table.cells(column))) for column in columns]
+    for column, names in zip(columns, ends, strict=True):
+        if not all(names):
+            place = table.place(names.index(""), column)
+            raise error("this link lacks one of its ends", place, "name the concept")
+    return ends
+
+
+def _has_row_names(grid: Grid, layout: Layout) -> bool:
+    """R's write.table numbers the rows in a column with no header. Between commas, that may be a slip."""
+    if grid.separator in ("", ","):
+        return False
+    width = len(grid.rows[layout.header_row])
+    body = (row for row in islice(grid.rows, layout.header_row + 1, None) if row)
+    return all(len(row) == width + 1 and text_of(row[0]).isdecimal() and row[-1] != "" for row in body)
+
+
+def _link_table(grid: Grid, layout: Layout, numbers: NumberReader) -> tuple[Table, Layout]:
+    shift = int(not layout.guessed and _has_row_names(grid, layout))
+    source, target = layout.source + shift, layout.target + shift
+
+    def is_link(row: Sequence[Cell]) -> bool:
+        others = set(columns := filled(row)) - {source, target}
+        return len(others) == len(columns) - 2 and any(is_weight(row[at]) for at in others)
+
+    table = Table(grid, layout.header_row, numbers, shift, is_link)
+    for row in table.rows[:1]:  # a row of units
+        if all(is_blank(grid.cell(row, end)) for end in (source, target)) and not any(
+            map(is_number, grid.rows[row])
+        ):
+            del table.rows[0]
+    return table, layout._replace(source=source, target=target)
 
 
 def read_edge_list(
     grid: Grid, layout: Layout, others: Sequence[Grid], numbers: NumberReader, report: Report
 ) -> MapFile:
-    table = Table(grid, layout.header_row, numbers)
+    table, layout = _link_table(grid, layout, numbers)
     if layout.guessed:
         hint = "head them from, to and weight to make sure"
         report.warn("these columns are read as cause, effect and weight", table.place(0, layout.source), hint)
     else:
         table.refuse_overhang()
-    sources, targets = names_in(table, layout.source), names_in(table, layout.target)
+    if not table.rows:
+        report.warn("this list has no links", table.header_place(layout.source), "put them under the header")
+    sources, targets = _ends(table, (layout.source, layout.target))
     weights = _weights(table, layout, report)
     delays, notes = _delays(table), []
     if (column := table.find(["note", "notes", "description", "comment"])) is not None:
-        notes = [text or None for text in table.texts(column)]
-    rows = list(range(len(sources))) if (mutual := _mutual_rows(table)) else range(len(sources))
-    for row in (row for row in mutual if sources[row] != targets[row]):
-        ends = targets[row], sources[row]
-        for values, value in zip((sources, targets), ends, strict=True):
-            values.append(value)
-        repeated: list[Any]
-        for repeated in (rows, weights, delays, notes):  # type: ignore[assignment]
-            repeated.extend(repeated[row : row + 1])
+        notes = table.remarks(column)
 
     def place(link: int, part: LinkPart) -> Place:
-        return table.place(rows[link], layout.target if part == "target" else layout.source)
+        return table.place(link, layout.target if part == "target" else layout.source)
 
     links = LinkColumns(sources, targets, weights, place, delays, notes)
-    concepts = next(
-        (found for other in others if (found := _concept_sheet(other, links, numbers, report))), None
-    )
-    return MapFile(grid.file, concepts or concepts_of(links, report), links, member=grid.sheet)
+    if mutual := [row for row in _mutual_rows(table) if sources[row] != targets[row]]:
+        links = links.take([*range(len(sources)), *mutual])
+        back = slice(len(sources), None)
+        links.sources[back], links.targets[back] = links.targets[back], links.sources[back]
+    return MapFile(grid.file, _concepts(links, others, numbers, report), links, member=grid.sheet)
 
 
-def concepts_of(links: LinkColumns, report: Report) -> list[ConceptRow]:
-    """In the order in which they first come. Names that differ only in letter case are one concept."""
-    ends: list[str] = [""] * (2 * len(links.sources))
-    ends[::2], ends[1::2] = links.sources, links.targets
-    first_at = dict(zip(reversed(ends), range(len(ends) - 1, -1, -1), strict=True))
+def _concepts(
+    links: LinkColumns, others: Sequence[Grid], numbers: NumberReader, report: Report
+) -> list[ConceptRow]:
+    for grid in others:
+        if sheet := read_concept_sheet(grid, links, numbers, report):
+            # Kumu makes an element of any end that its sheet lacks.
+            known = {concept.name for concept in sheet.concepts}
+            drawn = [] if sheet.by_id else concepts_of(links, report, known)
+            return sheet.concepts + [concept for concept in drawn if concept.name not in known]
+    return concepts_of(links, report)
+
+
+def concepts_of(links: LinkColumns, report: Report, kept_apart: Container[str] = ()) -> list[ConceptRow]:
+    """In the order in which they first come. Names that are loosely the same are one concept."""
+
+    def key(name: str) -> str:
+        return name if name in kept_apart else loose_name(name)
+
+    ends = list(chain.from_iterable(zip(links.sources, links.targets, strict=True)))
+    first_at: dict[str, int] = {}
+    for end in repeats(ends)[0]:
+        first_at.setdefault(ends[end], end)
     concepts: dict[str, ConceptRow] = {}
-    for name in sorted(first_at, key=first_at.__getitem__):
-        link, is_target = divmod(first_at[name], 2)
-        place = links.place(link, "target" if is_target else "source")
-        first = concepts.setdefault(name.casefold(), ConceptRow(name, place, {}))
+    for name, end in first_at.items():
+        place = links.place(end // 2, "target" if end % 2 else "source")
+        first = concepts.setdefault(key(name), ConceptRow(name, place, {}))
         if first.name != name:
             hint = "spell it one way; to keep them apart, list both on a sheet of concepts"
             report.warn(f"{spell(name)} is taken to be {spell(first.name)}", place, hint)
     if len(concepts) < len(first_at):
-        _rename(links, lambda name: concepts[name.casefold()].name)
+        links.rename(lambda name: concepts[key(name)].name)
     return list(concepts.values())
-
-
-def _rename(links: LinkColumns, new_name: Callable[[str], str]) -> None:
-    links.sources, links.targets = (list(map(new_name, names)) for names in (links.sources, links.targets))
 
 
 def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
@@ -139,7 +188,7 @@ def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
     if layout.guessed:
         column = filled(table.grid.rows[table.rows[0]])[-1]
     elif column is None and len(ends) > 1:
-        return _spreads(table, ends)
+        return _signed(_spreads(table, ends), signs, table, ends[0])
     elif column is None and sign_column is None:
         if len(spare) != 1 or table.keys[spare[0]] in ("id", "after", "delay", "lag"):
             found = f"; its other columns are {listed([table.header[at] for at in spare])}" if spare else ""
@@ -156,24 +205,26 @@ def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
         for row in (row for row, weight in enumerate(weights) if weight is None):
             report.error(f'"{text_of(cells[row])}" is not a weight', table.place(row, at), WEIGHT_HINT)
     for row, sign in enumerate(signs):
-        weight = weights[row]
         if sign and is_missing(cells[row]):
             weights[row] = sign
-        elif weight and sign == "-" and not is_negative(weight):
-            weights[row] = negated(weight)
-        elif weight and sign == "+" and is_negative(weight):
-            report.error(
-                "this weight is negative, but its sign is positive",
-                table.place(row, at),
-                "change one of them",
-            )
     if blank := [row for row, weight in enumerate(weights) if weight == 0 and is_missing(cells[row])]:
         message = f"{counted(len(blank), 'link')} with no weight will do nothing; this is the first"
         report.warn(message, table.place(blank[0], at), "give each a weight or a sign")
-    return [weight or 0.0 for weight in weights]
+    return _signed([weight or 0.0 for weight in weights], signs, table, at)
 
 
-def _sign(cell: Any) -> str | None:
+def _signed(weights: list[float | str], signs: list[str], table: Table, column: int) -> list[float | str]:
+    """Beside a minus sign, a weight may be written as a size or as a negative number."""
+    for row, (sign, weight) in enumerate(zip(signs, weights, strict=False)):
+        if weight and sign == "-" and not is_negative(weight):
+            weights[row] = negated(weight)
+        elif sign == "+" and is_negative(weight):
+            message = "this weight is negative, but its sign is positive"
+            raise error(message, table.place(row, column), "change one of them")
+    return weights
+
+
+def _sign(cell: Cell) -> str | None:
     return {"1": "+", "+1": "+", "-1": "-"}.get(word_key(cell)) or sign_of(cell)
 
 
@@ -234,41 +285,3 @@ def _mutual_rows(table: Table) -> list[int]:
             )
         mutual += [row for row, kind in enumerate(kinds) if kind == "mutual"]
     return mutual
-
-
-def _concept_sheet(
-    grid: Grid, links: LinkColumns, numbers: NumberReader, report: Report
-) -> list[ConceptRow] | None:
-    """The concepts, if this sheet lists them. The links' ends, which may be ids, then become their names."""
-    wanted = {*_CONCEPT_ID, *_CONCEPT_NAME}
-    headers = (row for row in first_rows(grid) if wanted & {key_of(text_of(cell)) for cell in grid.rows[row]})
-    if (header := next(headers, None)) is None:
-        return None
-    table = Table(grid, header, numbers)
-    table.rows = [row for row in range(header + 1, len(grid.rows)) if filled(grid.rows[row])]
-    columns = [at for keys in (_CONCEPT_NAME, _CONCEPT_ID) if (at := table.find(keys)) is not None]
-    written, ids = (
-        [clean_name(text) for text in table.texts(column)] for column in (columns[0], columns[-1])
-    )
-    ends = {*links.sources, *links.targets}
-    if 2 * len({end.casefold() for end in ends} & {text.casefold() for text in written + ids}) < len(ends):
-        return None
-    written = [name or own for name, own in zip(written, ids, strict=True)]
-    names = distinct_names(written, lambda row: table.place(row, columns[0]), "concept", report)
-    exact = dict(zip(names, names, strict=True)) | dict(zip(reversed(ids), reversed(names), strict=True))
-    folded = {text.casefold(): name for text, name in exact.items()}
-    _rename(links, lambda end: exact.get(end) or folded.get(end.casefold(), end))
-    concepts = [ConceptRow(name, table.place(row, columns[0]), {}) for row, name in enumerate(names)]
-    for option, keys in _CONCEPT_TEXTS.items():
-        if (column := table.find(keys.split())) is not None:
-            for concept, cell in zip(concepts, table.cells(column), strict=True):
-                concept.options.update(
-                    {} if is_blank(cell) else {option: cell if isinstance(cell, str) else text_of(cell)}
-                )
-    if (x := table.find(["x"])) is not None and (y := table.find(["y"])) is not None:
-        for concept, position in zip(concepts, np.array([table.numbers(x), table.numbers(y)]).T, strict=True):
-            concept.options.update({} if np.isnan(position).any() else {"position": tuple(position.tolist())})
-    # Kumu makes an element of any end that its sheet lacks. Where ends are ids, it is an error later.
-    listed_names = set(names)
-    extra = [] if len(columns) > 1 and ends & (set(ids) - listed_names) else concepts_of(links, Report())
-    return concepts + [concept for concept in extra if concept.name not in listed_names]

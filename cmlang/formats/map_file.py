@@ -9,6 +9,7 @@ from itertools import compress
 
 from cmlang.diagnostics import Place, Report
 from cmlang.syntax.tree import ConceptRow, LinkPart
+from cmlang.tables.grid import unguarded
 from cmlang.text import spell
 
 
@@ -34,11 +35,18 @@ class LinkColumns:
         self.feedback = self.feedback or [False] * count
 
     def only(self, kept: list[bool]) -> "LinkColumns":
-        rows = list(compress(range(len(kept)), kept))
+        return self.take(list(compress(range(len(kept)), kept)))
+
+    def take(self, rows: list[int]) -> "LinkColumns":
         columns = {
-            name: list(compress(column, kept)) for name, column in vars(self).items() if name != "place"
+            name: [column[row] for row in rows] if column else []
+            for name, column in vars(self).items()
+            if name != "place"
         }
         return LinkColumns(**columns, place=lambda link, part: self.place(rows[link], part))
+
+    def rename(self, new_name: Callable[[str], str]) -> None:
+        self.sources, self.targets = (list(map(new_name, names)) for names in (self.sources, self.targets))
 
     def rows(self) -> Iterable[tuple[str, str, float | str, int, bool, str | None]]:
         return zip(
@@ -75,9 +83,12 @@ class MapFile:
 
 def clean_name(written: str) -> str:
     """Trimmed and folded, in NFC, and with no backtick, since a .cm file could not write one."""
-    name = unicodedata.normalize("NFC", " ".join(written.split())).replace("`", "'")
-    # A quote that guards a name against a spreadsheet's formulas is not part of it.
-    return name[1:] if name.startswith("'") and re.match(r"'+[-+=@]", name) else name
+    return unguarded(unicodedata.normalize("NFC", " ".join(written.split())).replace("`", "'"))
+
+
+def loose_name(name: str) -> str:
+    """What stays of a name that is typed in other letter case, in full-width letters or with a full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(". ")
 
 
 def xml_text(text: str) -> str:

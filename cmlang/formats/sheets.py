@@ -10,7 +10,7 @@ from cmlang.formats import edge_lists, matrices, surveys
 from cmlang.formats.map_file import MapFile
 from cmlang.formats.selection import Selection
 from cmlang.tables.files import named_sheet, read_grids, sheet_names
-from cmlang.tables.grid import CellPlace, Grid
+from cmlang.tables.grid import CellPlace, Grid, is_blank
 from cmlang.tables.numbers import NumberReader
 from cmlang.tables.table import first_rows
 
@@ -39,10 +39,11 @@ def read_sheets(path: Path, selection: Selection, report: Report) -> list[MapFil
             return _Sheet(
                 grid, lambda: surveys.read_questions(grid, questions, numbers, report), is_survey=True
             )
+        layout = listing or edge_lists.guess_edge_list(grid)
         # A matrix may have concepts called cause and effect, but then they label its rows too.
-        if (not listing or _labels_rows(grid, listing)) and (matrix := matrices.find_matrix(grid)):
+        if (not layout or _labels_rows(grid, layout)) and (matrix := matrices.find_matrix(grid)):
             return _Sheet(grid, lambda: [matrices.read_matrix(grid, matrix, numbers, report)])
-        if layout := listing or edge_lists.guess_edge_list(grid):
+        if layout:
             return _Sheet(grid, lambda: [edge_lists.read_edge_list(grid, layout, others, numbers, report)])
         return None
 
@@ -78,9 +79,11 @@ def read_sheets(path: Path, selection: Selection, report: Report) -> list[MapFil
 
 
 def _labels_rows(grid: Grid, listing: edge_lists.Layout) -> bool:
-    header = grid.rows[listing.header_row]
-    below = {cell for cells in grid.rows[listing.header_row + 1 :][:5000] for cell in cells[:1]}
-    return header[listing.source] in below and header[listing.target] in below
+    row = listing.header_row
+    below = {cell for cells in grid.rows[row + 1 : row + 5001] for cell in cells[:1] if not is_blank(cell)}
+    # Of three columns known only by their order, the first would be a matrix's corner.
+    ends = (listing.target, listing.target + 1) if listing.guessed else (listing.source, listing.target)
+    return row >= 0 and all(grid.cell(row, end) in below for end in ends)
 
 
 def _matching(grids: Sequence[Grid], pattern: str, place: Place | None) -> list[Grid]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmlang.diagnostics import Place, Report
 from cmlang.tables.grid import Cell, text_of
-from cmlang.tables.numbers import NumberReader, is_missing
+from cmlang.tables.numbers import NumberReader, is_missing, is_number
 from cmlang.text import exact, literal
 
 MENTAL_MODELER_WORDS = {"H+": 1.0, "M+": 0.62, "L+": 0.25, "H-": -1.0, "M-": -0.62, "L-": -0.25}
@@ -89,6 +89,10 @@ def _worded(cell: Cell) -> float | str | None:
     return sign_of(cell) or term_of(cell)
 
 
+def is_weight(cell: Cell) -> bool:
+    return is_number(cell) or _worded(cell) is not None
+
+
 def read_weights(
     cells: Sequence[Cell], place: Callable[[int], Place], numbers: NumberReader, report: Report
 ) -> list[float | str | None]:
@@ -97,7 +101,7 @@ def read_weights(
     A lone - is a sign among other signs, and otherwise a blank.
     """
     values = numbers.read(cells, place)
-    weights: list[float | str | None] = list(values.tolist())
+    weights: list[float | str | None] = values.tolist()
     others = np.flatnonzero(np.isnan(values)).tolist()
     known = {cell: _worded(cell) for cell in {cells[at] for at in others}}
     signs_only = "+" in known.values() or (

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from cmlang.resolve.cursor import Cursor, present
 from cmlang.resolve.names import Names
 from cmlang.resolve.weights import Terms
 from cmlang.syntax.tree import Link, LinkRows, Name
+from cmlang.tables.repeats import repeats
 
 _USAGE = 'rain -> crop : 0.6 after 1 feedback "a note"'
 _OPTIONS = {"after": lambda cursor: cursor.whole(0, limits.DELAY), "feedback": present, "": Cursor.string}
@@ -41,12 +41,15 @@ class LinkReader:
         columns: dict[str, list[Any]] = defaultdict(list)
         ends: dict[int, tuple[Ints, Ints]] = {}
         for line in lines:
-            with self.report:
-                if isinstance(line, LinkRows):
-                    self._add_rows(line, columns, ends)
-                else:
+            if isinstance(line, Link):
+                with self.report:
                     self._add_line(line, columns, ends)
-        rows = Links.of(**columns)
+        parts = [Links.of(**columns)] if columns else []
+        for line in lines:
+            if isinstance(line, LinkRows):
+                with self.report:
+                    parts.append(self._read_rows(line, sum(map(len, parts)), ends))
+        rows = parts[0] if len(parts) == 1 else Links.joined([NO_LINKS, *parts])
         is_single = (rows.source >= 0) & (rows.target >= 0)
         single = rows if is_single.all() else rows.take(is_single)
         groups = [NO_LINKS]
@@ -68,13 +71,14 @@ class LinkReader:
             self.report.error(message, place, "link smaller groups of concepts")
             self.report.stop_on_errors()
 
-    def _add_rows(
-        self, rows: LinkRows, columns: dict[str, list[Any]], ends: dict[int, tuple[Ints, Ints]]
-    ) -> None:
+    def _read_rows(self, rows: LinkRows, first_row: int, ends: dict[int, tuple[Ints, Ints]]) -> Links:
         count, index = len(rows.sources), self.names.concepts.index
-        sources, targets = (list(map(index.get, names, repeat(-1))) for names in (rows.sources, rows.targets))
+        first, which = repeats(names := rows.sources + rows.targets)
+        sources, targets = np.array([index.get(names[at], -1) for at in first], np.intp)[which].reshape(
+            2, count
+        )
         weights: list[Any] = rows.weights.copy()
-        stated: list[Weight | None] = [None] * count
+        stated = np.full(count, None)
         faulty = []
         for row in [row for row, weight in enumerate(rows.weights) if type(weight) is not float]:
             written, weights[row] = weights[row], 0.0
@@ -84,27 +88,25 @@ class LinkReader:
             except CmError as fault:
                 self.report.add(*fault.diagnostics)
                 faulty.append(row)
-        if -1 in sources or -1 in targets:
-            for row in [row for row in range(count) if min(sources[row], targets[row]) < 0]:
-                ends[len(columns["row"]) + row] = (
-                    self.names.members(rows.sources[row], rows.place(row, "source"), self.report),
-                    self.names.members(rows.targets[row], rows.place(row, "target"), self.report),
-                )
+        for row in np.flatnonzero((sources < 0) | (targets < 0)).tolist():
+            ends[first_row + row] = (
+                self.names.members(rows.sources[row], rows.place(row, "source"), self.report),
+                self.names.members(rows.targets[row], rows.place(row, "target"), self.report),
+            )
         for row in faulty:  # a row with no source makes no link
             sources[row] = -1
-            ends.pop(len(columns["row"]) + row, None)
-        _extend(
-            columns,
+            ends.pop(first_row + row, None)
+        return Links(
             source=sources,
             target=targets,
-            delay=rows.delays,
-            weight=weights,
-            selective=repeat(False, count),
-            feedback=rows.feedback,
+            delay=np.fromiter(rows.delays, np.intp, count),
+            weight=np.fromiter(weights, np.float64, count),
+            selective=np.zeros(count, np.bool_),
+            feedback=np.fromiter(rows.feedback, np.bool_, count),
             stated=stated,
-            note=rows.notes,
-            origin=repeat(rows.place, count),
-            row=range(count),
+            note=np.fromiter(rows.notes, object, count),
+            origin=np.full(count, rows.place, object),
+            row=np.arange(count),
         )
 
     def _add_line(

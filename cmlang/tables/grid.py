@@ -1,6 +1,7 @@
 """A sheet's cells as they were saved, and places in it."""
 
 import datetime
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -53,6 +54,11 @@ def text_of(cell: Cell) -> str:
     if isinstance(cell, str):
         return " ".join(cell.split())
     return f"{cell:.15g}" if isinstance(cell, float) else cell.isoformat()
+
+
+def unguarded(text: str) -> str:
+    """A quote that guards text against a spreadsheet's formulas is not part of it."""
+    return text[1:] if text.startswith("'") and re.match(r"'+\s*[-+=@]", text) else text
 
 
 def is_blank(cell: Cell) -> bool:

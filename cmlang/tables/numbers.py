@@ -140,7 +140,7 @@ class NumberReader:
     def _all_plain(self, cells: Sequence[Cell]) -> Floats | None:
         """The quick way for a column in which Python reads every cell, and some cell proves the point."""
         with suppress(ValueError, TypeError):
-            values = np.fromiter(map(float, cells), np.float64, len(cells))  # type: ignore[arg-type]
+            values = np.fromiter(cells, np.float64, len(cells))
             texts = [cell for cell in cells if type(cell) is str]
             dotted = (text.strip(" +-") for text in texts if "." in text)
             proved = any(not _EITHER_WAY.fullmatch(text) for text in dotted) or "." not in "".join(texts)

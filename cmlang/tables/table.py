@@ -4,17 +4,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 
 from cmlang.arrays import Floats
 from cmlang.diagnostics import Place, error
 from cmlang.tables.dates import readings
-from cmlang.tables.grid import Cell, CellPlace, Grid, filled, is_blank, text_of
+from cmlang.tables.grid import Cell, CellPlace, Grid, filled, is_blank, text_of, unguarded
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
 
 MOST_TITLE_ROWS = 100
-_NOTE = re.compile(r"[#*†]|(notes?|sources?|legend|key)\b ?[:.-]|(grand )?totals?:?$", re.IGNORECASE)
+_NOTE = re.compile(r"[#*†]|(notes?|sources?|legend|key)\b ?([:.]|- )|(grand )?totals?:?$", re.IGNORECASE)
 
 
 def key_of(text: str) -> str:
@@ -54,10 +55,20 @@ def find_header(grid: Grid, wanted: Collection[str]) -> int:
 class Table:
     """`rows` are the grid's rows that hold the table's body. A column is known by its number in the grid."""
 
-    def __init__(self, grid: Grid, header_row: int, numbers: NumberReader, shift: int = 0) -> None:
-        """`header_row` is -1 if there is none. With `shift` 1, it lacks its first cell, as R writes it."""
+    def __init__(
+        self,
+        grid: Grid,
+        header_row: int,
+        numbers: NumberReader,
+        shift: int = 0,
+        is_entry: Callable[[Sequence[Cell]], bool] = lambda row: False,
+    ) -> None:
+        """`header_row` is -1 if there is none. With `shift` 1, it lacks its first cell, as R writes it.
+
+        A row that passes `is_entry` is never taken for a note, even if it starts with Total or #.
+        """
         self.grid, self.header_row, self.number_reader = grid, header_row, numbers
-        self._shift = shift
+        self._shift, self._is_entry = shift, is_entry
         written = grid.rows[header_row] if header_row >= 0 else ()
         self.header = [""] * shift + list(map(text_of, written))
         self.keys = list(map(key_of, self.header))
@@ -68,10 +79,19 @@ class Table:
             if at > header_row
             and row
             and row != written
-            and ((type(first := row[0]) is str and first[:1].isalnum()) or not _is_filler(row))
+            and ((type(first := row[0]) is str and first[:1].isalnum()) or not self._is_filler(row))
         ]
         while self.rows and self._is_note(self.rows[-1]):
             self.rows.pop()
+
+    def _is_filler(self, row: Sequence[Cell]) -> bool:
+        """A blank row, a ruled line or a comment."""
+        texts = [text_of(row[column]) for column in filled(row)]
+        if all(re.fullmatch(r"[-=_]{3,}", text) for text in texts):
+            return True
+        return texts[0].startswith("# ") and not (
+            key_of(texts[0]) in self.keys or any(map(is_number, row)) or self._is_entry(row)
+        )
 
     def _is_note(self, row: int) -> bool:
         """A last row is a note if it says so, or if it is a lone remark in a table of several columns."""
@@ -83,6 +103,7 @@ class Table:
             or is_number(first)
             or any(readings(first))
             or key_of(text) in self.keys
+            or self._is_entry(self.grid.rows[row])
         ):
             return False
         above = (self.grid.cell(each, columns[0]) for each in self.rows[:-1])
@@ -117,13 +138,18 @@ class Table:
         return None
 
     def cells(self, column: int) -> list[Cell]:
-        rows = list(map(self.grid.rows.__getitem__, self.rows))
-        if min(map(len, rows), default=0) > column:
-            return list(map(itemgetter(column), rows))
+        rows = map(self.grid.rows.__getitem__, self.rows)
         return [row[column] if column < len(row) else "" for row in rows]
 
     def texts(self, column: int) -> list[str]:
         return each_distinct(text_of, self.cells(column))
+
+    def remarks(self, column: int) -> list[str | None]:
+        """Free text, with its line breaks. None for a blank."""
+        texts = (cell if isinstance(cell, str) else text_of(cell) for cell in self.cells(column))
+        return [
+            None if is_blank(text) else unguarded(text) if self.grid.separator else text for text in texts
+        ]
 
     def numbers(self, column: int) -> Floats:
         """NaN for each cell that is not a number."""
@@ -149,13 +175,5 @@ class Table:
                     )
 
 
-def _is_filler(row: Sequence[Cell]) -> bool:
-    """A blank row, a ruled line or a comment."""
-    texts = [text_of(row[column]) for column in filled(row)]
-    ruled = all(re.fullmatch(r"[-=_]{3,}", text) for text in texts)
-    return ruled or (texts[0].startswith("# ") and not any(map(is_number, row)))
-
-
 def each_distinct(read: Callable[[Cell], str], cells: Sequence[Cell]) -> list[str]:
-    known = {cell: read(cell) for cell in dict.fromkeys(cells)}
-    return list(map(known.__getitem__, cells))
+    return list(map(cache(read), cells))

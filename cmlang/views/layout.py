@@ -68,22 +68,20 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
         if parts[-1] and name_width + sum(widths[each] + len(_GAP) for each in [*parts[-1], column]) > WIDTH:
             parts.append([])
         parts[-1].append(column)
-    names = [wrapped(row[0], name_width) for row in rows]
-    names = [
-        name if len(name) == 1 else _hanging(row[0], name_width)
-        for name, row in zip(names, rows, strict=True)
-    ]
+    names = [_hanging(row[0], name_width) for row in rows]
     lines = []
     for part in parts:
         for (*above, name), row in zip(names, rows, strict=True):
-            cells = "".join(
-                _GAP + " " * (widths[column] - width(row[column])) + row[column] for column in part
-            )
-            lines += [*above, (name + " " * (name_width - width(name)) + cells).rstrip()]
+            line = name + " " * (name_width - width(name))
+            for column in part:
+                line += _GAP + " " * (widths[column] - width(row[column])) + row[column]
+            lines += [*above, line.rstrip()]
         lines.append("")
     return lines[:-1]
 
 
 def _hanging(text: str, columns: int) -> list[str]:
+    if len(lines := wrapped(text, columns)) == 1:
+        return lines
     first, *rest = wrapped(text, max(2, columns - 2))
     return [first, *(f"  {line}" for line in rest)]
