@@ -10,7 +10,7 @@ from cmlang.ir.links import Weight
 from cmlang.ir.maps import Concept, Map, Prune
 from cmlang.ir.settings import MapSettings, Squash, declared
 from cmlang.syntax.tree import ConceptRow
-from cmlang.text import listed, literal, quoted, spell
+from cmlang.text import counted, listed, literal, quoted, spell
 
 _OPTIONS = [each.name for each in fields(Concept) if each.compare and each.name not in ("name", "history")]
 
@@ -63,12 +63,16 @@ def concept_row(concept: Concept) -> ConceptRow:
     return ConceptRow(concept.name, concept.place, options)
 
 
-def exported(model: Model, map: Map, keep_zeros: bool) -> MapFile:
-    """`map` is the model's own, or its pruned one."""
+def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> MapFile:
+    """`map` is the model's own, or its pruned one. `whole` is for a format that holds .cm text."""
     concepts, links = map.concepts, map.links
     rank = np.argsort(concepts.listing)
     order = np.lexsort((links.delay, rank[links.target], rank[links.source]))
-    links = links.take(order if keep_zeros else order[links.weight[order] != 0])
+    kept = (links.weight != 0) | keep_zeros
+    for at in np.flatnonzero(~kept).tolist():  # -0.5..0.5 runs at 0, but is a link
+        stated = links.stated[at]
+        kept[at] = bool(stated) and stated.shape != "panel" and stated.uncertain and not stated.nominal
+    links = links.take(order[kept[order]])
     rows = [concept_row(concepts[at]) for at in concepts.listing.tolist()]
     if not map.settings.dendritic:  # losing a link of weight 0 must not make a driver
         for at in np.flatnonzero(map.anchored & ~map.drivers & ~concepts.marked(links.target)).tolist():
@@ -97,8 +101,10 @@ def exported(model: Model, map: Map, keep_zeros: bool) -> MapFile:
         "", rows, columns, settings_text(map.settings), list(concepts.layers), about=dict(model.about)
     )
     result.unread = [*model.unread, *["history before the start"] * bool(concepts.histories)]
-    result.unread += ["the members of panels, beyond their combined links"] * bool(map.panels)
-    _add_blocks(model, result)
+    result.unread += ["panels' separate members"] * bool(map.panels)
+    if arrows := sum(note is not None for note in map.links.note[~kept]):
+        result.unread.append(f"the notes of {counted(arrows, 'link')} of weight 0")
+    _add_blocks(model, result, whole)
     used = " ".join([*{weight for weight in weights if isinstance(weight, str)}, *result.lines])
     terms = [
         f"term {spell(name)} = {weight_text(weight, by_term=False)}"
@@ -117,16 +123,18 @@ def _prune_line(prune: Prune, map: Map) -> str:
     return f"prune {prune.by} {literal(prune.amount)}{into}" if prune.into != () else ""
 
 
-def _add_blocks(model: Model, result: MapFile) -> None:
+def _add_blocks(model: Model, result: MapFile, whole: bool) -> None:
     names, left_out = model.map.concepts.names, []
     for name, block in model.blocks.items():
         scenario = scenario_of(block)
+        # `lines` are written after `scenarios`, so to keep the order, all after the first text are text too.
+        as_text = whole and (result.lines or scenario.expectations or "with" in scenario.text.split())
         if scenario.needs_sources:
             left_out.append(spell(name))
-        elif not isinstance(block, Goal) and _only_holds(scenario, model.map.settings):
+        elif not as_text and not isinstance(block, Goal) and _only_holds(scenario, model.map.settings):
             result.scenarios[name] = {names[hold.concept]: hold.value for hold in scenario.holds}
-            if scenario.expectations or "with" in scenario.text.split():
-                result.fuller_scenarios[name] = scenario.text
+            if scenario.expectations and "scenarios' expect lines" not in result.unread:
+                result.unread.append("scenarios' expect lines")
         else:
             result.lines.append(scenario.text)
     if left_out:

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections import Counter
 from typing import Any
 from xml.etree.ElementTree import tostring
 
@@ -11,10 +12,10 @@ from cmlang import limits
 from cmlang.diagnostics import FilePlace, Report, error
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names, xml_text
 from cmlang.formats.trees import parse_xml
-from cmlang.formats.weights import WEIGHT_HINT, read_weights
+from cmlang.formats.weights import WEIGHT_HINT, is_negative, negated, read_weights, sign_of
 from cmlang.syntax.tree import ConceptRow
 from cmlang.tables.grid import Grid
-from cmlang.tables.numbers import NumberReader, is_number
+from cmlang.tables.numbers import NumberReader, is_missing, is_number
 from cmlang.text import spell
 
 _TEXT_OPTIONS = ("group", "note", "unit")
@@ -25,10 +26,21 @@ def _first(attributes: dict[str, Any], *keys: str) -> str:
     return next((str(lowered[key]) for key in keys if lowered.get(key, "") != ""), "")
 
 
+def _signed(weight: float | str, written: str, place: FilePlace) -> float | str:
+    """A graph may give a link's strength and its sign apart."""
+    sign = {"1": "+", "-1": "-"}.get(written.removesuffix(".0")) or sign_of(written)
+    if sign == "+" and is_negative(weight):
+        raise error("this weight is negative, but its sign is positive", place, "change one of them")
+    return negated(weight) if sign == "-" and not is_negative(weight) else weight
+
+
 def read_graphml(file: str, text: str, report: Report) -> MapFile:
     root = parse_xml(file, text)
     if root.tag == "graphml":
         root.set("xmlns", "http://graphml.graphdrawing.org/xmlns")
+    tags = Counter(element.tag.rpartition("}")[2] for element in root.iter())
+    for edge in root.iterfind(".//{*}edge"):
+        edge.attrib.pop("id", None)  # networkx would keep only the last of two edges with one id
     try:
         with warnings.catch_warnings(action="ignore"):
             graph = networkx.parse_graphml(tostring(root, "unicode"), force_multigraph=True)
@@ -38,6 +50,9 @@ def read_graphml(file: str, text: str, report: Report) -> MapFile:
         raise error(
             "an undirected graph does not say what causes what", FilePlace(file), "export it as directed"
         )
+    if graph.number_of_edges() < tags["edge"] or len(graph) < tags["node"]:
+        message = "this file has several graphs, or two nodes with one id"
+        raise error(message, FilePlace(file), "export the map as one flat graph")
     numbers = NumberReader(Grid(file, None, (), ","), ".", "")
     places = [FilePlace(file, f'the node "{node}"') for node in graph]
     written = [
@@ -70,12 +85,10 @@ def read_graphml(file: str, text: str, report: Report) -> MapFile:
     weights = read_weights(cells, link_place, numbers, report)
     delays = numbers.read([_first(own, "after", "delay") or "0" for _, _, own in edges], link_place)
     for link, (cell, weight) in enumerate(zip(cells, weights, strict=True)):
-        if weight is None or not cell:
-            raise error(
-                f'"{cell}" is not a weight' if cell else "this link has no weight",
-                link_place(link),
-                WEIGHT_HINT,
-            )
+        if weight is None or (not weight and is_missing(cell)):
+            message = f'"{cell}" is not a weight' if weight is None else "this link has no weight"
+            raise error(message, link_place(link), WEIGHT_HINT)
+        weights[link] = _signed(weight, _first(edges[link][2], "sign", "polarity"), link_place(link))
         if delays[link] not in range(limits.DELAY + 1):
             raise error("a delay is a whole number of steps", link_place(link), f"up to {limits.DELAY:,}")
     links = LinkColumns(

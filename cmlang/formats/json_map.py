@@ -2,15 +2,19 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from cmlang import limits
 from cmlang.diagnostics import FilePlace, Report, error
-from cmlang.formats.map_file import LinkColumns, MapFile
+from cmlang.formats.map_file import LinkColumns, MapFile, distinct_names
 from cmlang.formats.mental_modeler import read_tree
 from cmlang.formats.trees import parse_json
+from cmlang.ir.links import Weight
 from cmlang.syntax.tree import ConceptRow
+from cmlang.text import exact, one_of
 
 FORMAT = 1
 _Check = tuple[str, Callable[[Any], bool]]
@@ -82,23 +86,56 @@ def _checked(
     return given
 
 
+def _warn_of_unknown_keys(
+    entries: list[dict[str, Any]],
+    checks: dict[str, _Check],
+    place: Callable[[int], FilePlace],
+    report: Report,
+) -> None:
+    first_at = {
+        key: at for at, entry in reversed(list(enumerate(entries))) for key in entry if key not in checks
+    }
+    for key, at in first_at.items():
+        report.warn(f'the key "{key}" means nothing here, and is left out', place(at), one_of(key, [*checks]))
+
+
+def _refuse_stale_weight(link: dict[str, Any], terms: dict[str, str], place: FilePlace) -> None:
+    """A run uses "stated", so an edit to "weight" alone would be lost."""
+    stated, sign = link["stated"], 1
+    if stated.removeprefix("-") in terms:
+        stated, sign = terms[stated.removeprefix("-")], -1 if stated.startswith("-") else 1
+    shape, _, inside = stated.removesuffix(")").rpartition("(")
+    with suppress(ValueError, IndexError):  # any other form is judged by the parser
+        numbers = tuple(map(float, re.split(r"\.\.|,", inside)))
+        nominal = sign * Weight(shape or "uniform", numbers).nominal
+        if not math.isclose(nominal, link["weight"], rel_tol=0.005, abs_tol=1e-12):
+            message = f'"weight" is {exact(link["weight"])}, but "stated" comes to {exact(nominal)}'
+            raise error(message, place, 'make them agree, or take out "stated"')
+
+
 def read_json(file: str, text: str, report: Report) -> MapFile:
     root = parse_json(file, text)
     if not isinstance(root, dict) or not {"format", "links"} & root.keys():
         return read_tree(file, root, report)
-    if root.get("format", FORMAT) != FORMAT:
+    if root.pop("format", FORMAT) not in (FORMAT, str(FORMAT)):
         raise error(
             f"this file is not of format {FORMAT}", FilePlace(file), "a later cmlang may have written it"
         )
     top = _checked(root, _TOP, ("concepts", "links"), FilePlace(file))
+    _warn_of_unknown_keys([root], _TOP, lambda _: FilePlace(file), report)
 
     def entries(key: str, checks: dict[str, _Check], *needed: str) -> list[dict[str, Any]]:
+        _warn_of_unknown_keys(top.get(key, []), checks, lambda at: place(key, at), report)
         return [_checked(entry, checks, needed, place(key, at)) for at, entry in enumerate(top.get(key, ()))]
 
     def place(key: str, at: int) -> FilePlace:
         return FilePlace(file, f'entry {at + 1} of "{key}"')
 
     links = entries("links", _LINK, "from", "to", "weight")
+    terms = dict(re.findall(r"^term (.+) = (.+)", "\n".join(top.get("lines", ())), re.MULTILINE))
+    for at, link in enumerate(links):
+        if link.get("stated"):
+            _refuse_stale_weight(link, terms, place("links", at))
     columns = LinkColumns(
         [link["from"] for link in links],
         [link["to"] for link in links],
@@ -119,7 +156,11 @@ def read_json(file: str, text: str, report: Report) -> MapFile:
     layers = dict.fromkeys(
         [*top.get("layers", ()), *(each.options["layer"] for each in concepts if "layer" in each.options)]
     )
-    scenarios = {entry["name"]: entry.get("hold", {}) for entry in entries("scenarios", _SCENARIO, "name")}
+    blocks = entries("scenarios", _SCENARIO, "name")
+    titles = distinct_names(
+        [each["name"] for each in blocks], lambda at: place("scenarios", at), "scenario", report
+    )
+    scenarios = {title: each.get("hold", {}) for title, each in zip(titles, blocks, strict=True)}
     return MapFile(
         file,
         concepts,

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names
 from cmlang.formats.weights import WEIGHT_HINT, read_weights
@@ -41,12 +43,8 @@ def find_matrix(grid: Grid) -> Layout | None:
             labels = [_loose(cell) for cell in grid.rows[row][column:] if not is_blank(cell)]
             labels_right = {_loose(cell) for cell in grid.rows[row][column + 1 :] if not is_blank(cell)}
             matches = sum(last_seen.get(label, -1) > row for label in set(labels))
-            words = sum(not is_number(label) for label in grid.rows[row] if not is_blank(label))
-            # A row of weights can match numeric labels by chance, but it repeats itself and is not all whole.
-            plausible = words >= len(labels) / 2 or (
-                len(set(labels)) == len(labels) and matches >= len(labels) - 1
-            )
-            if plausible and matches > best and 2 * matches >= len(labels_right) > 0:
+            enough = matches > best and 2 * matches >= len(labels_right) > 0
+            if enough and _is_header(grid, row, column, last_seen):
                 corner = _loose(grid.cell(row, column))
                 widest = max(len(cells) for cells in grid.rows[row : row + MOST_TITLE_ROWS])
                 shift = bool(corner) and corner not in labels_right and last_seen.get(corner, -1) > row
@@ -57,15 +55,37 @@ def find_matrix(grid: Grid) -> Layout | None:
     return layout or _without_labels(grid, candidates)
 
 
+def _is_header(grid: Grid, row: int, column: int, last_seen: dict[str, int]) -> bool:
+    """A row of weights can match the numbers under it by chance, so numbers must do more to be labels."""
+    cells = [cell for cell in grid.rows[row][column + 1 :] if not is_blank(cell)]
+    numbers = [cell for cell in cells if is_number(cell)]
+    found = [cell for cell in cells if last_seen.get(_loose(cell), -1) > row]
+    if not all(map(is_number, found)) or not numbers:
+        return True
+    corner = grid.cell(row, column)
+    labels = [_loose(cell) for cell in (corner, *numbers)]
+    above = (cells[column : column + 3] for cells in grid.rows[:row])
+    return (
+        len(set(labels)) == len(labels) > 2
+        and len(found) >= max(2, len(numbers) - 1)
+        and not any(text_of(cell).startswith(("-", "0.", "0,")) for cell in (corner, *numbers))
+        and not any(map(is_number, grid.rows[row][:column]))
+        and not any(sum(map(is_number, cells)) > 1 for cells in above)
+        and _without_labels(grid, [at for at in first_rows(grid) if at < row]) is None
+    )
+
+
 def _without_labels(grid: Grid, candidates: list[int]) -> Layout | None:
     """R's fcm and FCMpy keep a header over a square of numbers, at most with row numbers beside it."""
     for row in candidates:
         columns = filled(grid.rows[row])
         if len(columns) > 1 and not any(map(is_number, grid.rows[row])):
             body = [cells for cells in grid.rows[row + 1 :] if filled(cells)]
-            if len(body) == len(columns) and all(
-                is_number(cell) or is_missing(cell) for cells in body for cell in cells
-            ):
+            if len(body) != len(columns) or any(filled(cells)[-1] > columns[-1] for cells in body):
+                continue
+            beside = [text_of(cell) for cells in body for cell in cells[: columns[0]] if not is_blank(cell)]
+            in_order = any(beside == [str(first + at) for at in range(len(beside))] for first in (0, 1))
+            if in_order and all(is_number(cell) or is_missing(cell) for cells in body for cell in cells):
                 return Layout(row, None)
     return None
 
@@ -85,6 +105,7 @@ def read_matrix(grid: Grid, layout: Layout, numbers: NumberReader, report: Repor
         own_row = dict(zip(columns, range(len(table.rows)), strict=False))
     else:
         own_row, labels = _match(table, layout.label_column, columns, report)
+        _drop_totals(table, own_row, report)
     kept = list(own_row)
     written = [clean_name(labels.get(column) or table.header[column]) for column in kept]
     names = distinct_names(written, lambda at: table.header_place(kept[at]), "concept", report)
@@ -157,6 +178,24 @@ def _match(
         if repeated[clean_name(table.header[column])] == 0
     }
     return dict(sorted(own_row.items())), better
+
+
+def _drop_totals(table: Table, own_row: dict[int, int], report: Report) -> None:
+    """A row and a column of sums share a name, as a concept's do. Only their numbers tell them apart."""
+    for column in [column for column in own_row if _SUMMARY.fullmatch(key_of(table.header[column]))]:
+        others = [other for other in own_row if other != column]
+        rows = [own_row[each] for each in (*others, column)]
+        cells = np.nan_to_num([table.numbers(each)[rows] for each in (*others, column)])
+        inner, edges = cells[:-1, :-1], np.array([cells[-1, :-1], cells[:-1, -1]])
+        if len(others) < 2 or not edges.any():
+            continue
+        sums = (np.array([each.sum(0), each.sum(1)]) for each in (inner, abs(inner), inner / len(others)))
+        if any(np.allclose(edges, each, rtol=0, atol=0.0051) for each in sums):
+            message = (
+                f"the row and column {spell(table.header[column])} only sum up the rest, and are left out"
+            )
+            report.warn(message, table.header_place(column), "if it is a concept, give it another name")
+            del own_row[column]
 
 
 def _spare_row(

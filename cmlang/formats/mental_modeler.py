@@ -26,14 +26,12 @@ def _child(node: _Node, key: str) -> Any:
 
 def _text(node: _Node, key: str) -> str:
     value = _child(node, key)
-    text = (
-        value.text or ""
-        if isinstance(value, Element)
-        else str(value)
-        if isinstance(value, str | int | float)
-        else ""
-    )
-    return "" if text.strip() in ("undefined", "null") else text.strip().encode("utf-8", "replace").decode()
+    if isinstance(value, Element):
+        value = value.text
+    text = str(value).strip() if isinstance(value, str | int | float) else ""
+    # The app writes these words for a field that was never filled in.
+    unset = text in ("undefined", "null") and key != "name"
+    return "" if unset else text.encode("utf-8", "replace").decode()
 
 
 def _items(node: _Node, key: str) -> list[_Node]:

@@ -24,15 +24,23 @@ def parse_xml(file: str, text: str) -> Element:
         source, (line, column) = Source(file, text.lstrip()), fault.position
         at = min(len(source.text), source.line_starts[min(line, len(source.line_starts)) - 1] + column)
         raise error(
-            f"this is not valid XML: {fault.msg.split(':')[0]}", Span(source, at, at + 1), _DAMAGED
+            f"this is not valid XML: {str(fault).split(':')[0]}", Span(source, at, at + 1), _DAMAGED
         ) from None
     return root
 
 
 def parse_json(file: str, text: str) -> Any:
     source = Source(file, text)
+
+    def entry(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        result = dict(pairs)
+        for key, value in pairs:
+            if result[key] is not value and result[key] != value:
+                raise error(f'an entry gives "{key}" twice', FilePlace(file), "keep one of the two")
+        return result
+
     try:
-        return json.loads(source.text, strict=False)
+        return json.loads(source.text, strict=False, object_pairs_hook=entry)
     except json.JSONDecodeError as fault:
         raise error(
             f"this is not valid JSON: {fault.msg}", Span(source, fault.pos, fault.pos + 1), _DAMAGED

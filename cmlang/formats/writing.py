@@ -12,7 +12,7 @@ from cmlang.formats.cm_text import SELECTIVE_ARROWS, write_cm
 from cmlang.formats.dot import write_dot
 from cmlang.formats.exporting import exported, weight_text
 from cmlang.formats.json_map import write_json
-from cmlang.formats.map_file import MapFile
+from cmlang.formats.map_file import MapFile, loose_name
 from cmlang.formats.mental_modeler import MOST_GROUPS, write_mmp
 from cmlang.formats.table_writers import write_table
 from cmlang.ir.blocks import Model
@@ -37,6 +37,7 @@ class Format(NamedTuple):
     name: str
     write: Callable[[MapFile], bytes]
     holds: frozenset[str] | None
+    folds_names: bool = False
 
 
 def _write_graphml(map: MapFile) -> bytes:
@@ -88,17 +89,15 @@ def _format(path: Path, layout: str | None, map: Map) -> Format:
     holds = frozenset({"link notes", "delays", "spreads", "zeros"}) | (
         _DESCRIBED if suffix == ".xlsx" else frozenset()
     )
-    return Format("a list of links", partial(write_table, suffix=suffix, as_matrix=False), holds)
+    write = partial(write_table, suffix=suffix, as_matrix=False)
+    return Format("a list of links", write, holds, folds_names=suffix != ".xlsx")
 
 
 def converted(model: Model, pruned: Map, path: Path, layout: str | None) -> tuple[bytes, list[str]]:
     """The file's content, and a sentence for each kind of loss."""
     format = _format(path, layout, pruned)
     if format.holds is None:
-        map, lost = exported(model, model.map, keep_zeros=format.write is write_cm), []
-        map.lines += [
-            map.fuller_scenarios[name] for name in map.fuller_scenarios if map.scenarios.pop(name) is not None
-        ]
+        map, lost = exported(model, model.map, keep_zeros=format.write is write_cm, whole=True), []
     else:
         map = exported(model, pruned, keep_zeros="zeros" in format.holds and not model.prunes)
         lost = (
@@ -107,6 +106,9 @@ def converted(model: Model, pruned: Map, path: Path, layout: str | None) -> tupl
             + _fit_rest(map, format.holds)
         )
     sentences = [f"{format.name} cannot hold {listed(lost)}"] if lost else []
+    names = [concept.name for concept in map.concepts]
+    if format.folds_names and len({loose_name(name) for name in names}) < len(names):
+        sentences.append("names that differ only in letter case read back as one, so use --layout matrix")
     if model.prunes and format.holds is not None:
         sentences.append("the links that pruning drops are left out")
     if map.unread:
