@@ -42,9 +42,7 @@ NAMES = [
         "2020-01-02",
     ),
 ]
-PLAIN_TEXTS = st.sampled_from(["x", 'a, "b"; c', "<é>&"]).map(quoted)
-# A list of links folds a link's note onto one line, and keeps the quote that guards it.
-TEXTS = PLAIN_TEXTS | st.sampled_from(["=A1", "two\nlines", "- point"]).map(quoted)
+TEXTS = st.sampled_from(["x", 'a, "b"; c', "<é>&", "=A1", "two\nlines", "- point"]).map(quoted)
 NUMBERS = st.sampled_from([1, -1, 0.125, 1.234, 1e-7, -1 / 3]) | st.floats(0.001, 1)
 SPREADS = st.sampled_from(
     ["-0.5..0.5", "-0.4..-0.2", "tri(0, 0.1, 1)", "peak_tri(0, 0.1, 1)", "normal(1, 2)"]
@@ -52,7 +50,7 @@ SPREADS = st.sampled_from(
 
 
 @st.composite
-def models(draw, link_notes):
+def models(draw):
     names = [
         f"`{name}`" for name in draw(st.lists(st.sampled_from(NAMES), min_size=2, max_size=5, unique=True))
     ]
@@ -62,7 +60,7 @@ def models(draw, link_notes):
         lines.append(f"concept {name} {' '.join(texts)} position ({at}, -2.5)")
     ends = st.sampled_from(names)
     for cause, effect in draw(st.lists(st.tuples(ends, ends), min_size=1, max_size=8, unique=True)):
-        weight, note = draw(NUMBERS | SPREADS), draw(st.just("") | link_notes)
+        weight, note = draw(NUMBERS | SPREADS), draw(st.just("") | TEXTS)
         lines.append(f"{cause} -> {effect} : {weight} after {draw(st.integers(0, 2))} {note}")
     return "\n".join(lines)
 
@@ -80,9 +78,9 @@ def kept(model, of_concept, of_link):
 
 
 @pytest.mark.parametrize(("name", "layout"), HOLDS)
-@given(data=st.data())
-def test_reading_back_keeps_what_the_format_holds(name, layout, data):
-    model = cmlang.loads(data.draw(models(PLAIN_TEXTS if layout == "links" else TEXTS)))
+@given(text=models())
+def test_reading_back_keeps_what_the_format_holds(name, layout, text):
+    model = cmlang.loads(text)
     with TemporaryDirectory() as folder:
         model.save(Path(folder, name), layout)
         back = cmlang.load(Path(folder, name))
