@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -159,7 +159,8 @@ def concepts_of(links: LinkColumns, report: Report, kept_apart: Container[str] =
     def key(name: str) -> str:
         return name if name in kept_apart else loose_name(name)
 
-    ends = list(chain.from_iterable(zip(links.sources, links.targets, strict=True)))
+    ends = [""] * (2 * len(links.sources))
+    ends[::2], ends[1::2] = links.sources, links.targets
     first_at: dict[str, int] = {}
     for end in repeats(ends)[0]:
         first_at.setdefault(ends[end], end)

@@ -143,7 +143,8 @@ class NumberReader:
             values = np.fromiter(cells, np.float64, len(cells))
             texts = [cell for cell in cells if type(cell) is str]
             dotted = (text.strip(" +-") for text in texts if "." in text)
-            proved = any(not _EITHER_WAY.fullmatch(text) for text in dotted) or "." not in "".join(texts)
-            if proved and self.decimal != "," and np.isfinite(values).all() and "_" not in "".join(texts):
+            joined = "".join(texts)
+            proved = "." not in joined or not all(map(_EITHER_WAY.fullmatch, dotted))
+            if proved and self.decimal != "," and np.isfinite(values).all() and "_" not in joined:
                 return values
         return None
