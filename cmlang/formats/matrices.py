@@ -185,12 +185,15 @@ def _drop_totals(table: Table, own_row: dict[int, int], report: Report) -> None:
     for column in [column for column in own_row if _SUMMARY.fullmatch(key_of(table.header[column]))]:
         others = [other for other in own_row if other != column]
         rows = [own_row[each] for each in (*others, column)]
-        cells = np.nan_to_num([table.numbers(each)[rows] for each in (*others, column)])
-        inner, edges = cells[:-1, :-1], np.array([cells[-1, :-1], cells[:-1, -1]])
-        if len(others) < 2 or not edges.any():
+        cells = np.array([table.numbers(each)[rows] for each in (*others, column)])
+        inner = np.nan_to_num(cells[:-1, :-1])
+        edges = np.nan_to_num([*cells[-1, :-1], *cells[:-1, -1]])
+        # Our own matrices have 0 there; a sheet's totals have a blank or the grand total.
+        if np.count_nonzero(inner) < 2 or not edges.any() or (cells[-1, -1] == 0 and edges.sum() != 0):
             continue
-        sums = (np.array([each.sum(0), each.sum(1)]) for each in (inner, abs(inner), inner / len(others)))
-        if any(np.allclose(edges, each, rtol=0, atol=0.0051) for each in sums):
+        sums = ([*each.sum(0), *each.sum(1)] for each in (inner, abs(inner), inner / len(others)))
+        rounding = min(0.0051, 0.05 * abs(edges).max())
+        if any(np.allclose(edges, each, rtol=0, atol=rounding) for each in sums):
             message = (
                 f"the row and column {spell(table.header[column])} only sum up the rest, and are left out"
             )

@@ -83,6 +83,11 @@ def test_a_row_and_column_of_totals_are_no_concept(tmp_path):
     assert load(tmp_path, text.replace("0.25,0.25", "0.25,1")).concepts == ["a", "b", "Total"]
 
 
+def test_a_concept_may_be_called_total(tmp_path):
+    model = load(tmp_path, ",a,b,Total\na,0,0.001,0.004\nb,0.001,0,0\nTotal,,,")
+    assert weights(model)["a", "Total"] == 0.004
+
+
 def test_three_numbers_in_a_cell_run_at_the_middle_one(tmp_path):
     assert weights(load(tmp_path, CLEAN.replace("0.75", '"0.1, 0.75, 0.8"'))) == LINKS
 
