@@ -60,7 +60,7 @@ def _is_header(grid: Grid, row: int, column: int, last_seen: dict[str, int]) -> 
     cells = [cell for cell in grid.rows[row][column + 1 :] if not is_blank(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
     found = [cell for cell in cells if last_seen.get(_loose(cell), -1) > row]
-    if not all(map(is_number, found)) or not numbers:
+    if not numbers or (2 * len(numbers) <= len(cells) and not all(map(is_number, found))):
         return True
     corner = grid.cell(row, column)
     labels = [_loose(cell) for cell in (corner, *numbers)]

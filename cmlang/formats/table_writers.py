@@ -1,6 +1,7 @@
 """Lays a map out as a matrix, or as lists of concepts and links."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 
 from cmlang.formats.map_file import MapFile
 from cmlang.tables.writing import delimited_text, workbook_bytes
@@ -36,12 +37,20 @@ def _elements(map: MapFile) -> Iterator[_Row]:
         yield [name, *(options.get(key) for key in ("group", "note", "unit")), *options.get("position", ())]
 
 
+def _beyond_doubt(cell: object) -> object:
+    """Between tabs, 1.234 could be read as 1234, and 1.2340 cannot."""
+    doubtful = isinstance(cell, float) and abs(cell) >= 1 and repr(cell)[-4:-3] == "."
+    return Decimal(f"{cell!r}0") if doubtful else cell
+
+
 def write_table(map: MapFile, suffix: str, as_matrix: bool) -> bytes:
     if suffix == ".xlsx":
         return workbook_bytes(
             {"Map": _matrix(map)} if as_matrix else {"Elements": _elements(map), "Connections": _links(map)}
         )
-    rows = _matrix(map) if as_matrix else [*_links(map), *_lone_concepts(map)]
+    rows: Iterable[_Row] = _matrix(map) if as_matrix else [*_links(map), *_lone_concepts(map)]
+    if suffix == ".tsv":
+        rows = ([_beyond_doubt(cell) for cell in row] for row in rows)
     text = delimited_text(rows, "\t" if suffix == ".tsv" else ",")
     # Without a byte order mark Excel misreads all but ASCII.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")

@@ -4,7 +4,7 @@ from tempfile import TemporaryDirectory
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import cmlang
@@ -79,6 +79,7 @@ def kept(model, of_concept, of_link):
 
 @pytest.mark.parametrize(("name", "layout"), HOLDS)
 @given(text=models())
+@example(text="concept a position (0, 0)\nconcept b position (1, 0)\na -> b : -1.234")
 def test_reading_back_keeps_what_the_format_holds(name, layout, text):
     model = cmlang.loads(text)
     with TemporaryDirectory() as folder:
