@@ -60,6 +60,8 @@ def _is_header(grid: Grid, row: int, column: int, last_seen: dict[str, int]) -> 
     cells = [cell for cell in grid.rows[row][column + 1 :] if not is_blank(cell)]
     numbers = [cell for cell in cells if is_number(cell)]
     found = [cell for cell in cells if last_seen.get(_loose(cell), -1) > row]
+    if len(numbers) - sum(map(is_number, found)) > 1:
+        return False
     if not numbers or (2 * len(numbers) <= len(cells) and not all(map(is_number, found))):
         return True
     corner = grid.cell(row, column)
@@ -67,7 +69,7 @@ def _is_header(grid: Grid, row: int, column: int, last_seen: dict[str, int]) -> 
     above = (cells[column : column + 3] for cells in grid.rows[:row])
     return (
         len(set(labels)) == len(labels) > 2
-        and len(found) >= max(2, len(numbers) - 1)
+        and len(found) > 1
         and not any(text_of(cell).startswith(("-", "0.", "0,")) for cell in (corner, *numbers))
         and not any(map(is_number, grid.rows[row][:column]))
         and not any(sum(map(is_number, cells)) > 1 for cells in above)
