@@ -6,7 +6,7 @@ import gc
 def main() -> None:
     # Nearly all of a command's objects live until it ends, so looking for garbage among them is wasted
     # time: a fifth of a small run, and half of reading a large file.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(5_000_000)
     from cmlang.cli import command_line
 
     try:

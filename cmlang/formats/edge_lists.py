@@ -180,7 +180,7 @@ def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
     sign_column = next(
         (at for key in _SIGN if (at := table.find([key])) is not None and _has_signs(table, at)), None
     )
-    signs = [] if sign_column is None else _signs(table, sign_column)
+    signs = [] if sign_column is None else read_signs(table, sign_column)
     column = table.find(
         [*_WEIGHT, *(["effect"] if table.keys[layout.target : layout.target + 1] != ["effect"] else [])]
     )
@@ -233,7 +233,7 @@ def _has_signs(table: Table, column: int) -> bool:
     return table.keys[column] in ("sign", "polarity") or any(map(sign_of, set(table.cells(column))))
 
 
-def _signs(table: Table, column: int) -> list[str]:
+def read_signs(table: Table, column: int) -> list[str]:
     cells = table.cells(column)
     signs = each_distinct(
         lambda cell: _sign(cell) or ("" if is_missing(cell) or word_key(cell) == "0" else "?"), cells

@@ -70,8 +70,6 @@ class MapFile:
     scenarios: dict[str, dict[str, float]] = field(default_factory=dict)
     lines: list[str] = field(default_factory=list)
     about: dict[str, str] = field(default_factory=dict)
-    # The text of those `scenarios` that also have expect or with lines.
-    fuller_scenarios: dict[str, str] = field(default_factory=dict)
     member: str | None = None
     rated: bool = False
     unread: list[str] = field(default_factory=list)

@@ -4,8 +4,9 @@ import re
 
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats import edge_lists
+from cmlang.formats.edge_lists import read_signs
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name
-from cmlang.formats.weights import NO_EFFECT, NO_VOTE, is_negative, negated, sign_of, term_of, word_key
+from cmlang.formats.weights import NO_EFFECT, NO_VOTE, is_negative, negated, term_of, word_key
 from cmlang.syntax.tree import ConceptRow
 from cmlang.tables.grid import Cell, CellPlace, Grid, text_of
 from cmlang.tables.numbers import NumberReader, is_missing
@@ -87,13 +88,7 @@ def _signs(table: Table) -> dict[int, bool]:
     """Whether each row is negative, where the sheet has a column for that."""
     if (column := table.find(["sign", "polarity", "direction"])) is None:
         return {}
-    negative = {}
-    for row, cell in enumerate(table.cells(column)):
-        sign = {"1": "+", "+1": "+", "-1": "-"}.get(word_key(cell)) or sign_of(cell)
-        if sign is None and not is_missing(cell):
-            raise error(f'"{text_of(cell)}" is not a sign', table.place(row, column), "write + or -")
-        negative[row] = sign == "-"
-    return negative
+    return {row: sign == "-" for row, sign in enumerate(read_signs(table, column))}
 
 
 def _signed(term: float | str, negative: bool) -> float | str:

@@ -108,7 +108,7 @@ def read_weights(
         not np.nan_to_num(values).any() and set(known.values()) <= {"-", None, 0.0}
     )
     for cell in known:
-        if is_missing(cell) and not (signs_only and known[cell] == "-"):
+        if is_missing(cell) and not (signs_only and word_key(cell) in ("-", "--")):
             known[cell] = 0.0
     for at in others:
         weights[at] = known[cells[at]]

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cmlang.arrays import Floats
 from cmlang.diagnostics import error
 from cmlang.tables.dates import read_dates, readings
 from cmlang.tables.grid import text_of
 from cmlang.tables.table import Table
 
 Stamp = float | datetime.datetime | str
+_SPREADSHEET_DAY_0 = datetime.datetime(1899, 12, 30)
 
 
 def read_stamps(table: Table, column: int, date_order: str | None) -> list[Stamp]:
@@ -22,6 +24,8 @@ def read_stamps(table: Table, column: int, date_order: str | None) -> list[Stamp
         dates = read_dates(cells, date_order, lambda row: table.place(row, column))
         return [date for date in dates if date]
     numbers = table.numbers(column)
+    if table.keys[column] == "date" and len(numbers) and ((numbers > 10_000) & (numbers < 80_000)).all():
+        return [_SPREADSHEET_DAY_0 + datetime.timedelta(seconds=round(86_400 * days)) for days in numbers]
     if not np.isnan(numbers).any():
         return list(numbers.tolist())
     for fits, kind in (
@@ -54,11 +58,16 @@ def time_order(stamps: Sequence[Stamp]) -> list[int]:
 
 def positions(stamps: Sequence[Stamp]) -> list[int]:
     """For stamps in order, each one's step from the first, so that a missing year or month leaves a gap."""
-    clock = np.array([_clock(stamp) for stamp in stamps])
+    clock = np.array([_clock(stamp) for stamp in stamps], dtype=float)
     gaps = np.diff(clock)
-    if len(gaps) and gaps.min() > 0:
-        steps = (clock - clock[0]) / gaps.min()
-        if np.allclose(steps, np.round(steps), rtol=0, atol=1e-6) and steps[-1] < 2**53:
+    dates = [stamp for stamp in stamps if isinstance(stamp, datetime.datetime)]
+    if dates and not gaps.all():
+        clock = _day_clock(dates)
+        gaps = np.diff(clock)
+    if len(gaps) and gaps.min() > 0 and clock[-1] - clock[0] < 2**53 * min(1.0, gaps.min()):
+        step = np.gcd.reduce(gaps.astype(np.int64)) if (gaps % 1 == 0).all() else gaps.min()
+        steps = (clock - clock[0]) / step
+        if np.allclose(steps, np.round(steps), rtol=0, atol=1e-6):
             return [round(step) for step in steps.tolist()]
     return list(range(len(stamps)))
 
@@ -67,6 +76,15 @@ def _clock(stamp: Stamp) -> float:
     if isinstance(stamp, datetime.datetime):
         return 12 * stamp.year + stamp.month
     return stamp if isinstance(stamp, float) else int(stamp[:4]) if re.match(r"\d{4}", stamp) else 0
+
+
+def _day_clock(dates: list[datetime.datetime]) -> Floats:
+    """In seconds, or in working days where there are only those, so that a weekend is no gap."""
+    moments = np.array([date.replace(tzinfo=None) for date in dates], dtype="datetime64[s]")
+    days = moments.astype("datetime64[D]")
+    if np.is_busday(days).all() and (np.diff(days).astype(int) > 0).all():
+        return np.asarray(np.busday_count(days[0], days), dtype=float)
+    return moments.astype(float)
 
 
 def is_called(stamp: Stamp, name: float | str) -> bool:

@@ -128,3 +128,9 @@ def test_sheets_are_listed_and_never_picked(tmp_path):
     path = written(tmp_path, "map.xlsx", workbook_bytes(sheets))
     assert all(word in refusal(path) for word in ("First", "Second", "--sheet"))
     assert weights(cmlang.load(path, sheet="Second")) == LINKS
+
+
+def test_a_double_minus_among_signs_is_not_taken_for_a_blank(tmp_path):
+    (tmp_path / "signs.csv").write_text(",a,b,c\na,,+,--\nb,-,,\nc,,+,\n")
+    with pytest.raises(cmlang.CmError, match="cell D2"):
+        cmlang.load(tmp_path / "signs.csv")

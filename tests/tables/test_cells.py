@@ -133,4 +133,8 @@ def test_unsettled_day_and_month_are_refused(others):
 
 def test_a_missing_period_leaves_a_gap():
     assert positions([2000.0, 2005.0, 2015.0]) == [0, 1, 3]
+    assert positions([2014.0, 2016.0, 2019.0]) == [0, 2, 5]
+    assert positions(dates(["2021-01-01", "2021-01-02", "2021-01-04"])) == [0, 1, 3]
+    assert positions(dates(["2021-01-01", "2021-01-04", "2021-01-06"])) == [0, 1, 3]  # from a Friday
+    assert positions(dates(["2021-01-04", "2021-01-11", "2021-01-25"])) == [0, 1, 3]
     assert positions(dates(["2020Q4", "2021Q1", "2021Q3"])) == [0, 1, 3]
