@@ -1,9 +1,8 @@
 """Reads a list of links, with any sheet of concepts beside it, as in Kumu's workbook."""
 
 from collections.abc import Container, Sequence
-from functools import cache
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -77,9 +76,13 @@ def names_in(table: Table, column: int) -> list[str]:
 
 
 def _ends(table: Table, columns: Sequence[int]) -> list[list[str]]:
-    """The columns share one string for each name, so that later steps look each name up once."""
-    name_of = cache(lambda cell: clean_name(text_of(cell)))
-    ends = [list(map(name_of, table.cells(column))) for column in columns]
+    cells = list(chain.from_iterable(map(table.cells, columns)))
+    texts = list(map(text_of, cells)) if not table.grid.separator else cast(list[str], cells)
+    first, which = repeats(texts)
+    written = list(map(texts.__getitem__, first))
+    if (cleaned := list(map(clean_name, written))) != written:
+        texts = list(map(cleaned.__getitem__, which.tolist()))
+    ends = [texts[at * len(table.rows) : (at + 1) * len(table.rows)] for at in range(len(columns))]
     for column, names in zip(columns, ends, strict=True):
         if not all(names):
             place = table.place(names.index(""), column)
@@ -161,12 +164,10 @@ def concepts_of(links: LinkColumns, report: Report, kept_apart: Container[str] =
 
     ends = [""] * (2 * len(links.sources))
     ends[::2], ends[1::2] = links.sources, links.targets
-    first_at: dict[str, int] = {}
-    for end in repeats(ends)[0]:
-        first_at.setdefault(ends[end], end)
+    first_at = repeats(ends)[0]
     concepts: dict[str, ConceptRow] = {}
-    for name, end in first_at.items():
-        place = links.place(end // 2, "target" if end % 2 else "source")
+    for end in first_at:
+        name, place = ends[end], links.place(end // 2, "target" if end % 2 else "source")
         first = concepts.setdefault(key(name), ConceptRow(name, place, {}))
         if first.name != name:
             hint = "spell it one way; to keep them apart, list both on a sheet of concepts"

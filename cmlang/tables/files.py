@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-import sys
 from collections import Counter
-from itertools import islice, repeat
+from itertools import islice
 from pathlib import Path
 
 from cmlang.diagnostics import Place, Source, Span, error
@@ -52,8 +51,7 @@ def _delimited(file: str, text: str) -> Grid:
     reader = csv.reader(stream, delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[tuple[str, ...]] = []
     try:
-        # Equal cells share one string, which saves a third of a large table's memory.
-        rows.extend(map(tuple, map(map, repeat(sys.intern), reader)))
+        rows.extend(map(tuple, reader))
     except csv.Error:
         source = Source(file, text)
         line = len(rows) + sum(len(re.findall(r"\r\n?|\n", "|".join(row))) for row in rows)

@@ -1,4 +1,4 @@
-"""Long columns in which a few objects come again and again."""
+"""Long columns in which a few texts come again and again."""
 
 from collections.abc import Sequence
 
@@ -7,16 +7,17 @@ import numpy as np
 from cmlang.arrays import Ints
 
 
-def repeats(items: Sequence[object]) -> tuple[list[int], Ints]:
-    """Where each object first comes, in rising order; and for each item, which of those objects it is.
+def repeats(texts: Sequence[str]) -> tuple[list[int], Ints]:
+    """Where each text first comes, in rising order; and for each one, which of those it is.
 
-    Objects are told apart by identity, so equal ones may come twice. Sorting their addresses is several
-    times quicker than a look-up for each item, which would miss the processor's cache.
+    Sorting hashes is several times quicker than a look-up for each text, which would miss the processor's
+    cache. Two of 100,000 different texts share their 64 bits once in 4 billion tables.
     """
-    # An array of objects holds their addresses, so this is map(id, items) without a call for each.
-    addresses = np.frombuffer(np.fromiter(items, object, len(items)).tobytes(), np.uintp)
-    distinct, group = np.unique(addresses, return_inverse=True)
-    first = np.full(len(distinct), len(items))
-    np.minimum.at(first, group, np.arange(len(items)))
-    order = np.argsort(first)
-    return first[order].tolist(), np.argsort(order)[group]
+    hashes = np.fromiter(map(hash, texts), np.int64, len(texts))
+    order = np.argsort(hashes)
+    hashes = hashes[order]
+    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(texts)])
+    first = np.minimum.reduceat(order, starts)
+    which = np.empty(len(texts), dtype=np.intp)
+    which[order] = np.repeat(np.argsort(np.argsort(first)), np.diff(starts, append=len(texts)))
+    return np.sort(first).tolist(), which

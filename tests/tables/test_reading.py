@@ -158,7 +158,7 @@ def test_column_letters_are_excels():
     assert all(column_letters(column) == get_column_letter(column + 1) for column in range(1000))
 
 
-@given(st.lists(st.sampled_from([object() for _ in range(8)])))
+@given(st.lists(st.text("ab", max_size=2)))
 def test_repeats_agree_with_a_dictionary(items):
     distinct = list(dict.fromkeys(items))
     first, which = repeats(items)
