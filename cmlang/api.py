@@ -11,9 +11,10 @@ from cmlang.diagnostics import CmError as CmError
 from cmlang.diagnostics import Diagnostic, Source
 from cmlang.formats.selection import Selection
 from cmlang.sources import write_file
-from cmlang.studies.results import Results, Run, Verdict, reaches_goal
+from cmlang.studies.results import Results, Run, SweepResult, Verdict, reaches_goal, runs_of
 from cmlang.views.terminal import as_text
 from cmlang.views.tidy import as_csv
+from cmlang.workers import Progress, Workers
 
 
 class Result:
@@ -28,7 +29,7 @@ class Result:
         return self.data["baseline"]
 
     @property
-    def blocks(self) -> dict[str, Run]:
+    def blocks(self) -> dict[str, Run | SweepResult]:
         return self.data["blocks"]
 
     @property
@@ -38,7 +39,8 @@ class Result:
     @property
     def ok(self) -> bool:
         """True if every expectation and goal is met."""
-        goals_met = all(reaches_goal(run["plan"]) for run in self.blocks.values() if "plan" in run)
+        runs = (run for block in self.blocks.values() for run in runs_of(block))
+        goals_met = all(reaches_goal(run["plan"]) for run in runs if "plan" in run)
         return goals_met and not self.missed_expectations
 
     def to_json(self) -> str:
@@ -74,15 +76,24 @@ class Model:
     def included_files(self) -> frozenset[Path]:
         return frozenset(map(Path, self._checked.model.included))
 
-    def run(self, *blocks: str, trace: bool = False, backend: str = "auto") -> Result:
+    def run(
+        self,
+        *blocks: str,
+        trace: bool = False,
+        backend: str = "auto",
+        jobs: int | None = None,
+        cluster: str | None = None,
+        progress: Progress | None = None,
+    ) -> Result:
         """Runs the baseline and every block, or those named."""
-        return Result(
-            driver.run(self._checked, blocks or None, backend, trace), trace, show_baseline=not blocks
-        )
+        with Workers(jobs, cluster, progress) as workers:
+            results = driver.run(self._checked, blocks or None, backend, trace, workers)
+        return Result(results, trace, show_baseline=not blocks)
 
-    def test(self) -> list[Verdict]:
+    def test(self, jobs: int | None = None) -> list[Verdict]:
         """Runs just what the `expect` lines need, and gives a verdict on each."""
-        return driver.test(self._checked)
+        with Workers(jobs) as workers:
+            return driver.test(self._checked, workers)
 
     def save(self, path: str | PathLike[str], layout: str | None = None, force: bool = False) -> list[str]:
         """Writes the model in the format that the name ends in, and says what that format cannot hold."""
@@ -98,9 +109,14 @@ def load(
     set: Mapping[str, object] | None = None,
     sheet: str | None = None,
     decimal: Literal[".", ","] | None = None,
+    seed: int | None = None,
+    samples: int | None = None,
 ) -> Model:
     """Reads and checks a model in any format, or raises CmError. The options are those of `cm run`."""
-    return _checked(Path(path), Selection(sheet=sheet, decimal=decimal), set)
+    options = {
+        f"--{name}": value for name, value in (("seed", seed), ("samples", samples)) if value is not None
+    }
+    return _checked(Path(path), Selection(sheet=sheet, decimal=decimal), {**(set or {}), **options})
 
 
 def loads(text: str, set: Mapping[str, object] | None = None, name: str = "model.cm") -> Model:

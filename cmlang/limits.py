@@ -9,6 +9,9 @@ WITH_DEPTH = 50
 DELAY = 1_000
 PERIODS = 1_000
 STEPS = 100_000
+SAMPLES = 10_000_000
+# Cases in the grid of one block.
+CASES = 10_000
 ERRORS = 500
 UNPACKED_BYTES = 500_000_000
 # Rows x columns of one worksheet, or of a matrix that is written.
@@ -17,11 +20,15 @@ TABLE_CELLS = 25_000_000
 PANEL_CELLS = 20_000_000
 # Numbers kept for one run: concepts x steps of a trace, or of the past that delayed links read.
 RUN_CELLS = 20_000_000
+# Numbers kept for the spread of one run: concepts x draws, counting at most 10,000 draws.
+SPREAD_CELLS = 500_000_000
 DENSE_CELLS = 50_000_000
 # Concepts in one loop without delay under the dendritic rule. Its gain is a dense eigenvalue problem.
 LOOP_CONCEPTS = 2_000
 # (Links + concepts + levers) x periods in one goal.
 PLAN_CELLS = 5_000_000
+# Levers x the periods in which they may move, in a goal that is searched or has a confidence.
+SEARCH_MOVES = 5_000
 SOLVER_SECONDS = 60.0
 # Sums and squares of numbers up to this size stay finite.
 MAGNITUDE = 1e100

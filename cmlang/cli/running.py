@@ -5,6 +5,7 @@ import sys
 import click
 
 from cmlang.api import load
+from cmlang.cli.progress import progress_bar
 from cmlang.cli.shared import Mark, reading_options, show_warnings
 from cmlang.engine.backends import BACKENDS
 from cmlang.views.terminal import missed
@@ -29,6 +30,10 @@ def _name_and_value(text: str) -> tuple[str, str]:
 @click.option(
     "--backend", type=click.Choice(list(BACKENDS)), default="auto", help="How the weights are stored."
 )
+@click.option("--seed", type=int, help="The seed of every random choice, in place of the model's.")
+@click.option("--samples", type=int, help="How many times uncertain weights are drawn; 0 for none.")
+@click.option("--jobs", type=click.IntRange(1), help="The most cores to use. Long work uses all by default.")
+@click.option("--cluster", metavar="ADDRESS", help="Send long work to the Dask scheduler at this address.")
 @reading_options
 def run(
     model: str,
@@ -38,6 +43,10 @@ def run(
     trace: bool,
     given: tuple[str, ...],
     backend: str,
+    seed: int | None,
+    samples: int | None,
+    jobs: int | None,
+    cluster: str | None,
     sheet: str | None,
     decimal: Mark,
 ) -> None:
@@ -47,9 +56,12 @@ def run(
     """
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv")
-    loaded = load(model, dict(map(_name_and_value, given)), sheet, decimal)
+    loaded = load(model, dict(map(_name_and_value, given)), sheet, decimal, seed, samples)
     show_warnings(loaded)
-    result = loaded.run(*blocks, trace=trace, backend=backend)
+    with progress_bar() as progress:
+        result = loaded.run(
+            *blocks, trace=trace, backend=backend, jobs=jobs, cluster=cluster, progress=progress
+        )
     click.echo(result.to_json() if as_json else result.to_csv() if as_csv else repr(result), nl=not as_csv)
     for verdict in result.missed_expectations:
         click.echo(missed(verdict), err=True)

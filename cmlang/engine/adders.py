@@ -55,7 +55,10 @@ class Adder:
         self.stage = stage
         self.weights = (form.links.weight if weights is None else weights)[stage.links]
         self._product = backend(stage.wiring, self.weights)
-        self._reads_all = len(stage.taps) == len(form.signal_concept) and not len(stage.gates)
+        self._reads_all = len(stage.taps) == len(form.signal_concept) and not (
+            len(stage.gates) or len(stage.changes)
+        )
+        self._at_start: Floats | None = None
         self._middles = form.middle[form.signal_concept[stage.taps[stage.gates]], None]
         self._rescaled = form.settings.rule == "rescaled"
         bias = form.bias[stage.concepts, None]
@@ -65,12 +68,21 @@ class Adder:
             (form.squashes[squash], np.flatnonzero(squash_of == squash)) for squash in set(squash_of.tolist())
         ]
 
+    def note_start(self, signals: Floats) -> None:
+        """Links into observed concepts carry the change from these."""
+        stage = self.stage
+        if len(stage.changes):
+            self._at_start = np.zeros((len(stage.taps), signals.shape[1]))
+            self._at_start[stage.changes] = signals[stage.taps[stage.changes]]
+
     def sums(self, signals: Floats) -> Floats:
         """s_j = bias_j + sum over i of w_ij x_i."""
         inputs = signals if self._reads_all else signals[self.stage.taps]
         on = inputs[self.stage.gates] > self._middles if len(self._middles) else None
         if self._rescaled:
             inputs = 2 * inputs - 1
+        if self._at_start is not None:
+            inputs -= self._at_start
         if on is not None:
             inputs[self.stage.gates] = on
         sums = self._product(inputs)

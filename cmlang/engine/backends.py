@@ -42,19 +42,38 @@ def _dense(wiring: Wiring, weights: Floats) -> Product:
 
 
 def _sparse(wiring: Wiring, weights: Floats) -> Product:
+    if weights.ndim > 1:
+        return _by_slots(wiring, weights)
     from scipy.sparse import coo_array
 
-    if weights.ndim == 1:
-        shared: Product = coo_array((weights, (wiring.rows, wiring.columns)), wiring.shape).tocsr().dot
-        return shared
-    # One block-diagonal product serves the batch: entry (i, b) of a state is element i x batch + b.
-    batch = weights.shape[1]
-    rows, columns = (
-        (ends[:, None] * batch + np.arange(batch)).ravel() for ends in (wiring.rows, wiring.columns)
-    )
-    shape = (wiring.shape[0] * batch, wiring.shape[1] * batch)
-    blocks: Product = coo_array((weights.ravel(), (rows, columns)), shape).tocsr().dot
-    return lambda inputs: blocks(inputs.ravel()).reshape(-1, batch)
+    shared: Product = coo_array((weights, (wiring.rows, wiring.columns)), wiring.shape).tocsr().dot
+    return shared
+
+
+def _by_slots(wiring: Wiring, weights: Floats) -> Product:
+    """Slot k holds the k-th link of every sum that has one.
+
+    With the sums ordered by their number of links, each slot adds to a leading block of slot 0.
+    """
+    counts = np.bincount(wiring.rows, minlength=wiring.shape[0])
+    rank = np.argsort(np.argsort(-counts, kind="stable"))
+    slot = np.arange(len(wiring.rows)) - np.searchsorted(wiring.rows, wiring.rows)
+    order = np.lexsort((rank[wiring.rows], slot))
+    columns, weights = wiring.columns[order], weights[order]
+    # The last row stays 0, for the sums that have no link.
+    terms = np.zeros((len(order) + 1, weights.shape[1]))
+    sum_rows = np.where(counts > 0, rank, len(order))
+    slots = np.split(terms[:-1], np.cumsum(np.bincount(slot))[:-1])
+    additions = [(terms[: len(each)], each) for each in slots[1:]]
+
+    def product(inputs: Floats) -> Floats:
+        products = inputs.take(columns, axis=0, out=terms[:-1], mode="clip")
+        products *= weights
+        for sums, more in additions:
+            sums += more
+        return terms.take(sum_rows, axis=0)
+
+    return product
 
 
 def _automatic(wiring: Wiring, weights: Floats) -> Product:

@@ -51,13 +51,14 @@ class _Evaluation:
 
     def force(self, step: int) -> None:
         self.held, self.held_values, self.added = self.batch.forced_at(step, self.form.fixed)
+        self.held_rows = np.asarray(self.held.any(axis=1))
 
     def evaluate(self, levels: list["_Level"], when: str) -> None:
         for level in levels:
             level.settle() if level.stage.loop else level.update()
             burst = ~np.isfinite(self.uncut[level.stage.concepts])
             if burst.any():
-                if self.batch.weights is None:
+                if self.batch.strict:
                     concepts = self.form.concepts.marked(level.stage.concepts[burst.any(axis=1)])
                     raise overflow(self.form.concepts, self.form.links, concepts, when)
                 self.settled &= ~burst.any(axis=0)
@@ -73,20 +74,25 @@ class _Level:
         self.state, self.stage = state, stage
         self.adder = Adder(form, stage, state.batch.backend, state.batch.weights)
         self.low, self.high = form.concepts.low[rows, None], form.concepts.high[rows, None]
-        # An observed concept is v + (s - s at the start), so it is exactly v while nothing changes.
-        observed = form.observed[rows, None]
-        self.sums_at_start = np.where(observed, self.adder.sums(state.signals.all), 0.0)
-        self.offset = np.where(observed, state.batch.start[rows], form.offset[rows, None])
+        self.adder.note_start(state.signals.all)
+        self.offset = np.where(form.observed[rows, None], state.batch.start[rows], form.offset[rows, None])
         self.scale = form.scale[rows, None]
+        self.scaled, self.ranged = bool((self.scale != 1).any()), bool(form.ranged[rows].any())
         self.linear_loop = _LinearLoop(self) if stage.loop and form.linear[rows].all() else None
 
     def update(self) -> Floats:
         state, rows = self.state, self.stage.concepts
-        values = self.adder.squash(self.adder.sums(state.signals.all) - self.sums_at_start)
-        values = np.where(state.held[rows], state.held_values[rows], self.offset + self.scale * values)
+        values = self.adder.squash(self.adder.sums(state.signals.all))
+        if self.scaled:
+            values *= self.scale
+        values += self.offset
+        if state.held_rows[rows].any():
+            values = np.where(state.held[rows], state.held_values[rows], values)
         values += state.added[rows]
         state.uncut[rows] = values
-        state.signals.all[rows] = values = np.clip(values, self.low, self.high)
+        if self.ranged:
+            np.clip(values, self.low, self.high, out=values)
+        state.signals.all[rows] = values
         return values
 
     def settle(self) -> None:
@@ -95,7 +101,7 @@ class _Level:
         tolerance = state.form.settings.tolerance
         if loop:
             state.settled &= loop.stable()
-        going = state.settled.copy() if state.batch.weights is not None else np.ones_like(state.settled)
+        going = np.ones_like(state.settled) if state.batch.strict else state.settled.copy()
         values, moved = state.signals.all[rows], np.full(len(going), np.inf)
         for sweep in range(1, MOST_FREE_STEPS + 1):
             before, moved_before = values, moved

@@ -19,7 +19,8 @@ class Stage(NamedTuple):
     """Concepts that update together, and the links into them.
 
     The inputs of `wiring` are the rows `taps` of the signals. Those at `gates` feed selective links,
-    and are read as on or off. `loop` says that the concepts read each other within a period.
+    and are read as on or off. Those at `changes` feed observed concepts, and are read less their start.
+    `loop` says that the concepts read each other within a period.
     """
 
     concepts: Ints
@@ -27,19 +28,24 @@ class Stage(NamedTuple):
     wiring: Wiring
     taps: Ints
     gates: Ints
+    changes: Ints
     loop: bool
 
 
 class MatrixForm:
-    """`links` holds those that act. Each still knows its concepts and its line."""
+    """`links` holds those that act, which are the map's at `rows`. Each knows its concepts and its line.
 
-    def __init__(self, map: Map) -> None:
+    With `drawn`, an uncertain link acts even if its nominal weight is 0.
+    """
+
+    def __init__(self, map: Map, drawn: bool = False) -> None:
         self.map = map
         self.concepts = concepts = map.concepts
         self.settings = settings = map.settings
         self.size = len(concepts)
-        acting = (map.links.weight != 0) & (settings.feedback | ~map.links.feedback)
-        acting &= ~concepts.held[map.links.target]
+        acting = map.links.present if drawn else map.links.weight != 0
+        acting &= (settings.feedback | ~map.links.feedback) & ~concepts.held[map.links.target]
+        self.rows: Ints = np.flatnonzero(acting)
         self.links = links = map.links if acting.all() else map.links.take(acting)
 
         self.observed = map.anchored & settings.dendritic
@@ -142,14 +148,15 @@ class MatrixForm:
         ]
 
     def _stage(self, concepts: Ints, incoming: Ints, signals: Ints, loop: bool) -> Stage:
-        keys = signals[incoming] * 2 + self.links.selective[incoming]
-        if len(concepts) == self.size and not (len(self.lag_delay) or self.links.selective.any()):
-            inputs, columns = np.arange(self.size) * 2, signals[incoming]
+        readings = self.links.selective[incoming] + 2 * self.observed[self.links.target[incoming]]
+        if len(concepts) == self.size and not (len(self.lag_delay) or readings.any()):
+            inputs, columns = np.arange(self.size) * 3, signals[incoming]
         else:
-            inputs, columns = number_distinct(keys)
+            inputs, columns = number_distinct(signals[incoming] * 3 + readings)
         rows = np.searchsorted(concepts, self.links.target[incoming])
         wiring = Wiring(rows, columns, (len(concepts), len(inputs)))
-        return Stage(concepts, incoming, wiring, inputs // 2, np.flatnonzero(inputs % 2), loop)
+        gates, changes = (np.flatnonzero(inputs % 3 == reading) for reading in (1, 2))
+        return Stage(concepts, incoming, wiring, inputs // 3, gates, changes, loop)
 
     def faults(self) -> list[CmError]:
         """What makes this map impossible to run, as far as that shows without running it."""

@@ -41,14 +41,14 @@ class _Iteration:
 
         last_input = np.ones(count, dtype=np.intp)
         for windows in (batch.holds, batch.raises):
-            np.maximum.at(
-                last_input, windows.run, np.where(windows.last < FOREVER, windows.last + 1, windows.first)
-            )
+            change = np.where(windows.last < FOREVER, windows.last + 1, windows.first)
+            np.maximum.at(last_input, windows.runs[change > 1], change[change > 1, None])
         self.settling, self.cycling = Settling(form, last_input), Cycling(last_input, form.settings.tolerance)
 
         self.status, self.steps, self.period = (np.zeros(count, dtype=np.intp) for _ in range(3))
         self.last, self.uncut, self.cycle_low, self.cycle_high = np.zeros((4, form.size, count))
         self.trace: list[Floats] = []
+        self.uncut_trace: list[Floats] = []
 
     def run(self) -> Outcome:
         exact_steps, changes = self.form.settings.steps, self.batch.changes()
@@ -80,17 +80,21 @@ class _Iteration:
 
     def _force(self, step: int) -> None:
         held, values, added = self.batch.forced_at(step, self.form.fixed)
-        values = self._to_squash_scale(np.clip(values + added, self.low, self.high))
-        self.held, self.held_values = held.take(self.runs, axis=1), values.take(self.runs, axis=1)
-        self.holding = bool(held.any())
+        self.held_rows = rows = np.flatnonzero(held.any(axis=1))
+        self.held_uncut = values + added
+        values = self._to_squash_scale(np.clip(self.held_uncut, self.low, self.high))
+        self.held, self.held_values = held[rows].take(self.runs, axis=1), values[rows].take(self.runs, axis=1)
+        self.held_in_all = bool(self.held.all())
 
     def _restrained(self, state: Floats) -> Floats:
         rows = self.cut_rows
         self.before_cut = state[rows]
         if len(rows):
             state[rows] = np.clip(self.before_cut, self.low[rows], self.high[rows])
-        if self.holding:
-            np.putmask(state, self.held, self.held_values)
+        if len(rows := self.held_rows):
+            state[rows] = (
+                self.held_values if self.held_in_all else np.where(self.held, self.held_values, state[rows])
+            )
         return state
 
     def _enter(self, state: Floats) -> None:
@@ -104,12 +108,17 @@ class _Iteration:
                 raise error(message, None, "set steps to fewer, or leave out --trace and expect ... at")
             self.trace.append(np.zeros(self.last.shape))
             self.trace[-1][:, self.runs] = state
+            if self.form.settings.steps:
+                uncut, rows = self._to_units(state), self.held_rows
+                uncut[self.cut_rows] = self.before_cut
+                uncut[rows] = np.where(self.held, self.held_uncut[rows], uncut[rows])
+                self.uncut_trace.append(uncut)
 
     def _check_overflow(self, step: int) -> None:
         burst = ~np.isfinite(self.signals.now)
         if burst.any():
             runs = burst.any(axis=0) & self.going
-            if runs.any() and self.batch.weights is None:
+            if runs.any() and self.batch.strict:
                 form, when = self.form, f"at step {step:,}"
                 remembers = self.remembers is not None
                 raise overflow(form.concepts, form.links, burst[:, runs.argmax()], when, remembers)
@@ -164,4 +173,5 @@ class _Iteration:
         values = np.where(held, np.clip(uncut, self.low, self.high), values)
         trace = self._to_units(np.array(self.trace)) if self.batch.trace else None
         low, high = self._to_units(self.cycle_low), self._to_units(self.cycle_high)
-        return Outcome(self.status, self.steps, values, uncut[None], trace, self.period, low, high)
+        uncut = np.array([*self.uncut_trace[:-1], uncut])
+        return Outcome(self.status, self.steps, values, uncut, trace, self.period, low, high)

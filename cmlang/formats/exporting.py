@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 
 from cmlang.formats.map_file import LinkColumns, MapFile
-from cmlang.ir.blocks import Goal, Model, Scenario, scenario_of
+from cmlang.ir.blocks import Model, Scenario, scenario_of
 from cmlang.ir.links import Weight
 from cmlang.ir.maps import Concept, Map, Prune
 from cmlang.ir.settings import MapSettings, Squash, declared
@@ -131,7 +131,7 @@ def _add_blocks(model: Model, result: MapFile, whole: bool) -> None:
         as_text = whole and (result.lines or scenario.expectations or "with" in scenario.text.split())
         if scenario.needs_sources:
             left_out.append(spell(name))
-        elif not as_text and not isinstance(block, Goal) and _only_holds(scenario, model.map.settings):
+        elif not as_text and isinstance(block, Scenario) and _only_holds(scenario, model.map.settings):
             result.scenarios[name] = {names[hold.concept]: hold.value for hold in scenario.holds}
             if scenario.expectations and "scenarios' expect lines" not in result.unread:
                 result.unread.append("scenarios' expect lines")

@@ -97,6 +97,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Lever:
+    """One that `holds` moves once, to a value within `step`."""
+
     concept: int
     step: Bounds
     place: Span = field(compare=False)
@@ -105,6 +107,7 @@ class Lever:
     upkeep: float = 0.0
     whole: bool = False
     when: When | None = None
+    holds: bool = False
 
 
 @dataclass(frozen=True)
@@ -136,15 +139,34 @@ class Goal:
     @property
     def period_budgets(self) -> list[float] | None:
         """One for each period."""
-        given, periods = self.settings.period_budget, len(self.circumstances.settings.periods)
+        given, periods = self.settings.period_budget, len(self.circumstances.settings.plan_times)
         return list(given * (periods // len(given))) if given else None
 
 
-Block: TypeAlias = Scenario | Goal
+Case: TypeAlias = Scenario | Goal
+# What each vary line gives in one case.
+Choice: TypeAlias = dict[str, float | str]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """A block with vary lines: a case for each choice of their values."""
+
+    choices: tuple[Choice, ...]
+    cases: tuple[Case, ...]
+
+
+Block: TypeAlias = Case | Sweep
+
+
+def cases_of(block: Block) -> tuple[Case, ...]:
+    return block.cases if isinstance(block, Sweep) else (block,)
 
 
 def scenario_of(block: Block) -> Scenario:
-    return block.circumstances if isinstance(block, Goal) else block
+    """That of its first case."""
+    case = cases_of(block)[0]
+    return case.circumstances if isinstance(case, Goal) else case
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,3 +180,7 @@ class Model:
     # From another tool's file: its author and description, and what it held that a model cannot.
     about: tuple[tuple[str, str], ...]
     unread: tuple[str, ...]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for block in self.blocks.values() for case in cases_of(block)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -35,9 +36,7 @@ class Weight(NamedTuple):
 
     @property
     def uncertain(self) -> bool:
-        if self.shape in ("normal", "panel"):
-            return self.shape == "panel" or self.parameters[1] > 0
-        return self.parameters[0] < self.parameters[-1]
+        return self.shape not in ("known", "sign")
 
     def negated(self) -> Weight:
         first, *rest = self.parameters
@@ -84,6 +83,17 @@ class Links:
 
     def take(self, rows: Ints | Flags) -> Links:
         return Links(*(getattr(self, name)[rows] for name in _COLUMNS))
+
+    @cached_property
+    def uncertain(self) -> Flags:
+        flags, stated = np.zeros(len(self), dtype=bool), np.flatnonzero(self.stated.astype(bool))
+        flags[stated] = [weight.uncertain for weight in self.stated[stated]]
+        return flags
+
+    @property
+    def present(self) -> Flags:
+        """The rows that are links, in the nominal map or in a draw."""
+        return np.where(self.uncertain, True, self.weight != 0)
 
     def place(self, link: int) -> Place:
         place: Place = self.origin[link](int(self.row[link]), "line")

@@ -123,6 +123,9 @@ class Map:
             links = panel.applied_to(links, settings.members)
         return replace(self, links=links, settings=settings)
 
+    def overridden_by(self, links: Links) -> "Map":
+        return replace(self, links=self.links.overridden_by(links)) if len(links) else self
+
     @cached_property
     def selective(self) -> Flags:
         return self.concepts.marked(self.links.target[self.links.selective])

@@ -34,7 +34,7 @@ LINEAR = Squash("linear")
 
 
 class SettingType(NamedTuple):
-    kind: Literal["text", "name", "mark", "word", "number", "numbers", "whole", "periods", "squash"]
+    kind: Literal["text", "name", "mark", "word", "number", "numbers", "whole", "share", "periods", "squash"]
     low: float = -limits.MAGNITUDE
     high: float = limits.MAGNITUDE
     words: Mapping[str, object] = {}
@@ -70,7 +70,7 @@ class MapSettings:
     feedback: bool = setting(
         True, SettingType("word", words={"on": True, "off": False}), "whether feedback links act"
     )
-    samples: int = setting(2000, SettingType("whole", 0, 10**7), "draws of uncertain weights")
+    samples: int = setting(2000, SettingType("whole", 0, limits.SAMPLES), "draws of uncertain weights")
     seed: int = setting(0, SettingType("whole", 0, 2**53), "the seed of every random choice")
     members: str | None = setting(None, SettingType("name"), "the group of a panel whose map is run")
 
@@ -87,6 +87,11 @@ class MapSettings:
         """What `at` may name: the periods, or the steps from the start on."""
         return self.periods if self.dendritic else range((self.steps or MOST_FREE_STEPS) + 1)
 
+    @property
+    def plan_times(self) -> range:
+        """When a plan's levers move and its conditions count. A run that settles has one such time."""
+        return self.periods if self.dendritic else range(1, (self.steps or 1) + 1)
+
     def step_of(self, time: int) -> int:
         """The index into a trace, whose entry 0 is the start."""
         return time - self.periods.start + 1 if self.dendritic else time
@@ -101,6 +106,9 @@ class GoalSettings:
     budget: float | None = setting(None, SettingType("number", 0), "the most that the whole plan may cost")
     period_budget: tuple[float, ...] | None = setting(
         None, SettingType("numbers", 0), "the most that a period may cost: one number, or one for each period"
+    )
+    confidence: float | None = setting(
+        None, SettingType("share", 0.01, 1), "the share of draws in which the plan must meet all conditions"
     )
 
 

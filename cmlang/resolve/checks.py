@@ -137,7 +137,7 @@ def check_value(map: Map, at: int, value: float, place: Place, report: Report) -
 def check_layers(concepts: Concepts, links: Links, report: Report) -> None:
     level = concepts.level
     backward = (level[links.target] >= 0) & (level[links.target] < level[links.source])
-    for link in first_of_each_line(links, backward & ~links.feedback & (links.weight != 0)):
+    for link in first_of_each_line(links, backward & ~links.feedback & links.present):
         later, earlier = (spell(concepts.layers[level[end[link]]]) for end in (links.source, links.target))
         message = f"{link_name(concepts, links, link)} goes from the layer {later} back to {earlier}"
         report.error(message, links.place(link), "turn the arrow round, or add feedback if you mean it")
@@ -145,7 +145,7 @@ def check_layers(concepts: Concepts, links: Links, report: Report) -> None:
 
 def check_neurons(map: Map, report: Report) -> None:
     concepts, links = map.concepts, map.links
-    mixed = ~links.selective & (links.weight != 0) & map.selective[links.target]
+    mixed = ~links.selective & links.present & map.selective[links.target]
     for link in first_of_each_line(links, mixed):
         other = int(np.argmax(links.selective & (links.target == links.target[link])))
         message = f"{spell(concepts.names[links.target[link]])} has both weighted and selective links"

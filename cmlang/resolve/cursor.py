@@ -104,6 +104,15 @@ class Cursor:
     def whole(self, low: float, high: float) -> int:
         return _whole(self.take(Number, "a whole number"), low, high)
 
+    def share(self, low: float, high: float) -> float:
+        """95%, or 0.95."""
+        number = self.take(Number, "a share")
+        share = float(f"{number.value:.15f}e-2") if number.percent else number.value
+        if not low <= share <= high:
+            hint = f"write {exact(number.value)}%" if low <= number.value / 100 <= high else self.usage
+            raise error(f"this must be from {exact(100 * low)}% to {exact(100 * high)}%", number.span, hint)
+        return share
+
     def bounds(self) -> Bounds:
         if isinstance(self.next, Number):
             self.position += 1

@@ -57,9 +57,12 @@ def read_goal(
                 conditions.append(condition := _read_condition(word, cursor, names))
                 check_value(map, condition.concept, condition.bound, condition.place, report)
                 check_when(condition.when, map.settings, report)
+                if condition.when and report.settings_sound and _settles(map):
+                    message = "conditions apply to the settled state, and take no at"
+                    raise error(message, condition.when.place, "drop it, or give the run an end with steps")
     for cursor in lines.cursors("lever"):
         with report:
-            lever = _read_lever(cursor, names, map)
+            lever = _read_lever(cursor, names, map, report)
             check_when(lever.when, map.settings, report)
             if (first := levers.setdefault(lever.concept, lever)) is not lever:
                 given_twice(
@@ -79,13 +82,19 @@ def read_goal(
             report.error(
                 "this goal has no lever", draft.place, "add a line such as: lever staff step 0..20 cost 3"
             )
-    if report.settings_sound and not map.settings.dendritic:
-        report.error("this version plans only under the dendritic rule", draft.place, "add: rule = dendritic")
 
     claims = (claim for claim in draft.settings if claim[0] in GOAL_SETTINGS)
     given = winners(claims, {draft.number: frozenset()}, str, report) | dict(overrides)
     settings = GoalSettings(**{name: claim.value for name, claim in given.items()})
-    periods = len(map.settings.periods)
+    if (
+        settings.confidence
+        and not conditions
+        and report.error_count == errors
+        and "confidence" not in overrides
+    ):
+        message = "a confidence is the chance to meet a goal's conditions, and this goal has none"
+        report.error(message, given["confidence"].place, "add a reach or keep line, or drop the confidence")
+    periods = len(map.settings.plan_times)
     if report.settings_sound and settings.period_budget and len(settings.period_budget) not in (1, periods):
         message = (
             f"{counted(len(settings.period_budget), 'budget')} are given for {counted(periods, 'period')}"
@@ -108,6 +117,10 @@ def read_goal(
     )
 
 
+def _settles(map: Map) -> bool:
+    return not (map.settings.dendritic or map.settings.steps)
+
+
 def _read_condition(word: Literal["reach", "keep"], cursor: Cursor, names: Names) -> Condition:
     concept = names.read(cursor)
     if strict := cursor.accept("<", ">"):
@@ -118,14 +131,29 @@ def _read_condition(word: Literal["reach", "keep"], cursor: Cursor, names: Names
     return Condition(word, concept, test, bound, options.get("at"), cursor.line)
 
 
-def _read_lever(cursor: Cursor, names: Names, map: Map) -> Lever:
+def _read_lever(cursor: Cursor, names: Names, map: Map, report: Report) -> Lever:
     concept = names.read(cursor)
     options, places = cursor.options(_LEVER_OPTIONS)
-    if "in" in options:
+    holds = "in" in options
+    if holds and map.settings.dendritic:
         hint = "say how far it may move in one period, such as step 0..5, and in all, such as total 0..20"
         raise error("a lever of a dendritic map moves by steps, and takes no in", places["in"], hint)
-    if "step" not in options:
+    if holds:
+        for option in (option for option in ("step", "total", "upkeep", "at") if option in options):
+            hint = "use in for one value throughout, or step for a move in each step"
+            raise error(f"a lever with in keeps one value, and takes no {option}", places[option], hint)
+        options["step"], places["step"] = options.pop("in"), places["in"]
+        for end in options["step"]:
+            check_value(map, concept, end, places["in"], report)
+    elif report.settings_sound and _settles(map):
+        hint = "give the values that it may be held at, such as in 0..1; or give the run an end with steps"
+        raise error(
+            "a lever of a map that runs until it settles needs in", places.get("step", cursor.line), hint
+        )
+    elif "step" not in options:
         raise cursor.wanted("step with how far the lever may move in one period")
+    elif "at" in options and options["at"].times[0] == 0 and not map.settings.dendritic:
+        raise error("a lever's first move is at step 1", places["at"], "start the range at 1")
     if "whole" in options and math.ceil(options["step"].low) > options["step"].high:
         raise error("this range holds no whole number", places["step"], "widen it, or drop whole")
-    return Lever(concept, place=cursor.line, when=options.pop("at", None), **options)
+    return Lever(concept, place=cursor.line, when=options.pop("at", None), holds=holds, **options)

@@ -19,6 +19,7 @@ USAGE = {
     "with": "with drought",
     "hold": "hold rain = 0.1 at 3..10",
     "raise": "raise projects by 5 at 2021",
+    "vary": "vary hold rain = 0, 0.5, 1, or vary squash = sigmoid, tanh",
     "reach": "reach rating >= 40 at 2025",
     "keep": "keep cash >= 0",
     "lever": "lever staff step 0..20 total 0..60 cost 0.5 upkeep 0.1 whole at 2021..2025",
@@ -47,7 +48,7 @@ FILE = Room(
     ("layer", "scenario", "goal", "data", "panel"),
 )
 LAYER = Room("in a layer", ("concept",), links=False, settings=False)
-SCENARIO = Room("in a scenario", ("with", "hold", "set", "raise", "expect"))
+SCENARIO = Room("in a scenario", ("with", "hold", "set", "raise", "vary", "expect"))
 GOAL = Room("in a goal", (*SCENARIO.words, "reach", "keep", "lever", "maximize", "minimize"))
 DATA = Room("in a data block", ("column", "where"), links=False)
 PANEL = Room("in a panel", ("use", "alias"), links=False)

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, Span
-from cmlang.ir.blocks import Block, Model
+from cmlang.ir.blocks import Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
 from cmlang.resolve import checks
+from cmlang.resolve.blocks import read_block
 from cmlang.resolve.concepts import ConceptTable
 from cmlang.resolve.data import Data
 from cmlang.resolve.documents import Opened
 from cmlang.resolve.expectations import read_expectations
-from cmlang.resolve.goals import read_goal
 from cmlang.resolve.includes import File, Gatherer
 from cmlang.resolve.link_lines import LinkReader, Tier
 from cmlang.resolve.link_ranks import merge_tiers
@@ -97,12 +97,7 @@ def resolve(
     checks.check_settings(settings, own, report)
 
     scenarios = Scenarios(main.questions, map, reader, data, check_variant)
-    blocks: dict[str, Block] = {}
-    for block in scenarios.blocks:
-        blocks[block] = scenario = scenarios.scenario(block)
-        if (draft := scenarios.drafts[block]).is_goal:
-            goal_map = replace(map, settings=scenario.settings)
-            blocks[block] = read_goal(draft, scenario, goal_map, names, caller.goal_settings, report)
+    blocks = {block: read_block(block, scenarios, caller.goal_settings) for block in scenarios.blocks}
     if not any(draft.is_goal for draft in scenarios.ordered):
         for setting, unused in caller.goal_settings.items():
             report.error(f"this model has no goal for {setting} to apply to", unused.place, "leave it out")

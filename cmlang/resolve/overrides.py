@@ -25,8 +25,12 @@ def read_overrides(
     found = CallerValues([], {}, {})
     for written, value in given.items():
         with report:
-            quoted = written.startswith("`")
-            source = Source("--set", f"{written if quoted else spell(written)} = {value}", generated=True)
+            # --seed and --samples come as such, and are settings even if a concept has that name.
+            option = written if written in ("--seed", "--samples") else None
+            quoted, written = written.startswith("`"), written[2:] if option else written
+            source = Source(
+                option or "--set", f"{written if quoted else spell(written)} = {value}", generated=True
+            )
             errors = report.error_count
             body = parse(source, report).body
             if report.error_count > errors:
@@ -37,7 +41,7 @@ def read_overrides(
                 )
             name = line.name.text
             is_setting = not quoted and name in MAP_SETTINGS | GOAL_SETTINGS
-            if is_setting and name in concepts:
+            if is_setting and name in concepts and not option:
                 hint = f"for the concept write --set '`{name}`={value}'; change the setting in the file"
                 raise error(f"{name} is both a concept and a setting", line.name.span, hint)
             if is_setting:

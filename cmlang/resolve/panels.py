@@ -181,7 +181,7 @@ class PanelDraft:
             if (
                 self.settings.combine == "centroid"
                 and vote.nominal
-                and not (vote.triangular and vote.uncertain)
+                and not (vote.triangular and vote.parameters[0] < vote.parameters[-1])
             ):
                 hint = "rate each link with a term such as strong, or use combine = mean"
                 raise error(

@@ -1,13 +1,15 @@
 """Reads scenarios, and the scenario lines of goals, and folds `with` into them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, Span, already_reported, error
 from cmlang.ir.blocks import Hold, Raise, Scenario, Start, When
+from cmlang.ir.links import Links
 from cmlang.ir.maps import Map
 from cmlang.ir.settings import GoalSettings, MapSettings, declared
 from cmlang.resolve.checks import check_layers, check_settings, check_value, check_when
@@ -19,6 +21,7 @@ from cmlang.resolve.link_lines import LinkReader
 from cmlang.resolve.link_ranks import first_of_each_line, merge_tiers
 from cmlang.resolve.precedence import Claim, given_twice, rival_lines, winners
 from cmlang.resolve.settings import read_settings
+from cmlang.resolve.variations import Axis, read_axes
 from cmlang.syntax.tree import Block, Number
 from cmlang.text import one_of, spell
 
@@ -51,6 +54,29 @@ class Draft:
             for cursor in lines.cursors(word):
                 with report:
                     read(names.read(cursor), cursor)
+        self.axes = read_axes(lines, known, number, names, report)
+
+    def gives(self, axis: Axis) -> bool:
+        """True if a line of this block says what that axis varies."""
+        if isinstance(axis.subject, str):
+            plain = any(setting == axis.subject for setting, _ in self.settings)
+        else:
+            plain = any(hold.concept == axis.subject and not hold.when for hold in self._holds)
+        return plain or any(own.replaces(axis) for own in self.axes)
+
+    def choosing(self, chosen: Sequence[tuple[Axis, int]]) -> "Draft":
+        """With one value of each of its vary lines, in place of any plain line for the same thing."""
+        draft = copy(self)
+        for axis, (value, _, place) in ((axis, axis.values[at]) for axis, at in chosen):
+            if axis.owner != self.number:
+                continue
+            if isinstance(axis.subject, str):
+                others = [claim for claim in draft.settings if claim[0] != axis.subject]
+                draft.settings = [*others, (axis.subject, Claim(self.number, value, place))]
+            else:
+                kept = [hold for hold in draft._holds if not axis.covers(hold.concept, hold.when)]
+                draft._holds = [*kept, Hold(axis.subject, value, axis.when, self.name, place)]
+        return draft
 
     def _read_set(self, concept: int, cursor: Cursor) -> None:
         cursor.expect("=")
@@ -113,6 +139,8 @@ class Scenarios:
         self.drafts: dict[str, Draft] = {}
         self.ordered: list[Draft] = []
         self.overrides: list[frozenset[int]] = []
+        self._links: dict[str, Links] = {}
+        self._checked: set[tuple[str, MapSettings]] = set()
         for name in self.blocks:
             self._draft(name, [])
 
@@ -165,34 +193,56 @@ class Scenarios:
     def _taken_in(self, own: Draft) -> list[Draft]:
         return [*(self.ordered[number] for number in sorted(self.overrides[own.number])), own]
 
-    def settings_of(self, own: Draft) -> tuple[MapSettings, dict[str, Place]]:
+    def axes(self, name: str) -> list[Axis]:
+        """The vary lines in force: a block's own, and those of the blocks that it takes in."""
+        drafts = self._taken_in(self.drafts[name])
+        for goal in (draft for draft in drafts[:-1] if draft.is_goal and draft.axes):
+            message = (
+                f"{spell(goal.name)} has a plan for each case of its vary lines, so with cannot pick one"
+            )
+            self.report.error(message, drafts[-1].place, "take in a goal that has no vary line")
+        return [
+            axis
+            for draft in drafts
+            for axis in draft.axes
+            if not any(draft.number in self.overrides[other.number] and other.gives(axis) for other in drafts)
+        ]
+
+    def _settings_of(self, drafts: list[Draft]) -> tuple[MapSettings, dict[str, Place]]:
         """A block's settings, and the lines of those that it or its `with` lines give."""
-        claims = (
-            claim for draft in self._taken_in(own) for claim in draft.settings if claim[0] in MAP_SETTINGS
-        )
+        claims = (claim for draft in drafts for claim in draft.settings if claim[0] in MAP_SETTINGS)
         given = winners(claims, self.overrides, str, self.report)
         values: dict[str, Any] = {setting: claim.value for setting, claim in given.items()}
         settings = replace(self.map.settings, **values) if values else self.map.settings
         return settings, {setting: claim.place for setting, claim in given.items()}
 
-    def scenario(self, name: str) -> Scenario:
-        own, report, concepts = self.drafts[name], self.report, self.map.concepts
-        drafts = self._taken_in(own)
-        settings, places = self.settings_of(own)
-        check_settings(settings, {setting: claim.place for setting, claim in own.settings}, report)
-        tiers = [tier for draft in drafts for tier in draft.tiers]
-        links = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
-        map = self.map.under(settings) if places else self.map
+    def _check_map(self, map: Map, places: dict[str, Place], links: Links) -> None:
+        report, concepts = self.report, map.concepts
         if places:
             self.check_variant(map, places)
         if len(links):
             check_layers(concepts, links, report)
-            self.check_variant(replace(map, links=map.links.overridden_by(links)), places)
-            into_driver = map.drivers[links.target] & (links.weight != 0) & (not settings.dendritic)
+            self.check_variant(map.overridden_by(links), places)
+            into_driver = map.drivers[links.target] & links.present & (not map.settings.dendritic)
             for link in first_of_each_line(links, into_driver & report.links_sound & report.settings_sound):
                 driver = spell(concepts.names[links.target[link]])
                 message = f"{driver} is a driver, which keeps its value, so this link would do nothing"
                 report.error(message, links.place(link), f"to let it update, give {driver} the option bias 0")
+
+    def scenario(self, name: str, chosen: Sequence[tuple[Axis, int]] = ()) -> Scenario:
+        """`chosen` picks a value from each of its axes."""
+        report, concepts = self.report, self.map.concepts
+        drafts = [draft.choosing(chosen) if chosen else draft for draft in self._taken_in(self.drafts[name])]
+        own = drafts[-1]
+        settings, places = self._settings_of(drafts)
+        check_settings(settings, {setting: claim.place for setting, claim in own.settings}, report)
+        if name not in self._links:
+            tiers = [tier for draft in drafts for tier in draft.tiers]
+            self._links[name] = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
+        links, map = self._links[name], self.map.under(settings) if places else self.map
+        if (name, settings) not in self._checked:
+            self._checked.add((name, settings))
+            self._check_map(map, places, links)
         starts = winners(
             (start for draft in drafts for start in draft.starts),
             self.overrides,
@@ -245,7 +295,7 @@ class Scenarios:
         for action in timed:
             check_when(action.when, map.settings, self.report, may_outlast=action.block != scenario.name)
         for goal in (self.drafts[name] for name in scenario.replays):
-            planned, own = self.settings_of(goal)[0], map.settings
+            planned, own = self._settings_of(self._taken_in(goal))[0], map.settings
             if planned.dendritic != own.dendritic or planned.times.start < own.times.start:
                 message = f"the plan of {spell(goal.name)} does not fit this block's rule or periods"
                 self.report.error(

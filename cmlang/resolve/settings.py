@@ -18,6 +18,7 @@ _EXAMPLES = {
     "number": "0.5",
     "numbers": "40, 40, 60",
     "whole": "10",
+    "share": "95%",
     "periods": "2020..2025",
     "squash": "sigmoid(5)",
 }
@@ -64,6 +65,8 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
             return tuple(cursor.number(kind.low, kind.high) for _ in cursor.each())
         case "whole":
             return cursor.whole(kind.low, kind.high)
+        case "share":
+            return cursor.share(kind.low, kind.high)
         case "squash":
             return read_squash(cursor)
         case "periods":

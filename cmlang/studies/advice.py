@@ -5,11 +5,11 @@ from functools import cache
 import numpy as np
 
 from cmlang.diagnostics import Report
+from cmlang.engine.contraction import contracts
 from cmlang.engine.form import MatrixForm
 from cmlang.engine.graph import reachable
-from cmlang.engine.loops import RUNAWAY_GAIN, gain_bound
-from cmlang.ir.blocks import Goal, Model, Scenario, scenario_of
-from cmlang.ir.settings import SQUASH_SHAPES, MapSettings
+from cmlang.ir.blocks import Goal, Model, Scenario, cases_of, scenario_of
+from cmlang.ir.settings import MapSettings
 from cmlang.studies.simulator import Simulator
 from cmlang.text import spell
 
@@ -21,9 +21,11 @@ def advise(model: Model, simulator: Simulator, report: Report) -> None:
     _warn_of_lone_concepts(model, report)
     forgets_start = cache(lambda settings: _forgets_start(simulator.form(settings)))
     for block in model.blocks.values():
-        if isinstance(block, Goal):
-            _warn_of_idle_levers(block, simulator, report)
-        elif reason := _why_idle(block, simulator, block.starts != () and forgets_start(block.settings)):
+        if isinstance(case := cases_of(block)[0], Goal):
+            _warn_of_idle_levers(case, simulator, report)
+        elif isinstance(block, Scenario) and (
+            reason := _why_idle(block, simulator, block.starts != () and forgets_start(block.settings))
+        ):
             report.warn(f"the scenario {spell(block.name)} can change nothing", block.place, reason)
 
 
@@ -83,15 +85,7 @@ def _behaviour(settings: MapSettings) -> dict[str, object]:
 
 
 def _forgets_start(form: MatrixForm) -> bool:
-    """True where the step is a contraction, which has one equilibrium."""
-    settings, links = form.settings, form.links
-    slopes = np.array([SQUASH_SHAPES[squash.name].slope * squash.steepness for squash in form.squashes])
-    slope = np.where(form.fixed, 0.0, np.minimum(slopes[form.squash_of], 1e12))
-    slope *= 2 if settings.rule == "rescaled" else 1
-    own = np.arange(0 if settings.rule == "kosko" else form.size)
-    sources, targets = np.append(links.source, own), np.append(links.target, own)
-    gains = np.append(links.weight, np.ones(len(own))) * slope[targets]
-    return settings.steps is None and gain_bound(form.size, sources, targets, gains) < RUNAWAY_GAIN
+    return form.settings.steps is None and contracts(form, form.links.weight)
 
 
 def _warn_of_idle_levers(goal: Goal, simulator: Simulator, report: Report) -> None:

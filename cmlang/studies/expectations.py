@@ -4,7 +4,7 @@ from typing import Any
 
 from cmlang.ir.blocks import Comparison, Expectation, slack
 from cmlang.ir.settings import MapSettings
-from cmlang.studies.results import Run, Verdict, at_rest, direction
+from cmlang.studies.results import Run, Verdict, at_rest, choice_text, direction
 from cmlang.text import did_you_mean, exact, spell
 
 
@@ -26,6 +26,7 @@ def judge(expectation: Expectation, block: str | None, run: Run, settings: MapSe
         met, found = _judge(expectation, run, settings)
     except _NothingToCompare as reason:
         met, found = False, str(reason)
+    found += f" where {choice_text(run['vary'])}" if "vary" in run else ""
     file, line, column, *_ = expectation.place.locate()
     return Verdict(
         block=block, file=file, line=line, column=column, text=expectation.place.text, met=met, found=found

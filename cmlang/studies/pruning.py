@@ -11,7 +11,6 @@ from cmlang.engine.backends import BACKENDS
 from cmlang.engine.batch import Batch
 from cmlang.engine.dendritic import starting_state
 from cmlang.engine.form import MatrixForm
-from cmlang.ir.blocks import Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.results import LinkResult
@@ -23,17 +22,15 @@ _TIE = 1 - 1e-12
 class PrunedMaps:
     """The model's map after pruning. Each group of members has links of its own to prune."""
 
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, whole: Map, prunes: Sequence[Prune]) -> None:
+        self._whole, self._prunes = whole, prunes
         self._by_group: dict[str | None, Map] = {}
-        self.own = self.under(model.map.settings)
+        self.own = self.under(whole.settings)
 
     def under(self, settings: MapSettings) -> Map:
-        whole, group = self._model.map, settings.members
+        whole, group = self._whole, settings.members
         if group not in self._by_group:
-            self._by_group[group] = pruned(
-                whole.under(replace(whole.settings, members=group)), self._model.prunes
-            )
+            self._by_group[group] = pruned(whole.under(replace(whole.settings, members=group)), self._prunes)
         map = self._by_group[group]
         return map if map.settings == settings else replace(map, settings=settings)
 

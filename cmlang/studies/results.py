@@ -1,6 +1,8 @@
 """Results as plain data. This is the JSON form, which `expect`, the views and the API all read."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict, final
+
+from cmlang.text import exact
 
 FORMAT = 1
 PlanStatus = Literal["optimal", "found", "infeasible", "not found"]
@@ -61,10 +63,23 @@ class AimResult(TypedDict):
     maximize: bool
 
 
+class Assurance(TypedDict):
+    """How a confidence was checked. `worst` has each target's value at its tightest, or None if unsettled."""
+
+    by: Literal["draws", "proof", "search"]
+    draws: NotRequired[int]
+    least_chance: NotRequired[float]
+    worst: NotRequired[dict[str, float | None]]
+
+
 class Plan(TypedDict):
     status: PlanStatus
     cost: float
+    chance: float | None
+    confidence: float | None
+    assurance: NotRequired[Assurance]
     steps: dict[str, list[float]]
+    held: dict[str, float]
     cost_by_period: list[float]
     budget: float | None
     period_budget: list[float] | None
@@ -76,7 +91,35 @@ class Plan(TypedDict):
     conflict: NotRequired[list[Line]]
 
 
+class Spread(TypedDict):
+    mean: float
+    sd: float
+    p05: float
+    p50: float
+    p95: float
+    rises: NotRequired[float]
+    falls: NotRequired[float]
+
+
+class Draws(TypedDict):
+    """`uncompared` is the share with no change, since the run or its baseline did not settle."""
+
+    count: int
+    unsettled: float
+    uncompared: NotRequired[float]
+    sources: list[str]
+
+
+# `results` are those at the link's 5% and 95% `weights`. `share` is its part of all the squared swings.
+Sensitivity = TypedDict(
+    "Sensitivity",
+    {"from": str, "to": str, "after": int, "weights": list[float], "results": list[float], "share": float},
+)
+
+
+@final
 class Run(TypedDict):
+    vary: NotRequired[dict[str, float | str]]
     kind: NotRequired[Literal["scenario", "goal"]]
     status: str
     steps: int
@@ -93,6 +136,18 @@ class Run(TypedDict):
     tolerance: NotRequired[float]
     replays: NotRequired[dict[str, str]]
     plan: NotRequired[Plan]
+    draws: NotRequired[Draws]
+    spread: NotRequired[dict[str, Spread]]
+    change_spread: NotRequired[dict[str, Spread]]
+    targets: NotRequired[list[str]]
+    bands: NotRequired[dict[str, dict[str, list[float]]]]
+    sensitivity: NotRequired[dict[str, list[Sensitivity]]]
+
+
+@final
+class SweepResult(TypedDict):
+    kind: Literal["scenario", "goal"]
+    cases: list[Run]
 
 
 class Verdict(TypedDict):
@@ -161,8 +216,22 @@ class Results(TypedDict):
     pruned: list[LinkResult]
     panels: dict[str, PanelResult]
     baseline: NotRequired[Run]
-    blocks: dict[str, Run]
+    blocks: dict[str, Run | SweepResult]
     expectations: list[Verdict]
+
+
+def runs_of(block: Run | SweepResult) -> list[Run]:
+    if "cases" in block:
+        return block["cases"]
+    return [block]
+
+
+def label_text(label: float | str) -> str:
+    return label if isinstance(label, str) else exact(label)
+
+
+def choice_text(choice: dict[str, float | str]) -> str:
+    return ", ".join(f"{name} = {label_text(label)}" for name, label in choice.items())
 
 
 def at_rest(run: Run) -> bool:
@@ -173,6 +242,10 @@ def reaches_goal(plan: Plan) -> bool:
     return plan["status"] in ("optimal", "found")
 
 
+def least_change(tolerance: float) -> float:
+    """A smaller one is neither a rise nor a fall."""
+    return 1000 * tolerance
+
+
 def direction(change: float, tolerance: float) -> int:
-    """1 for a rise and -1 for a fall. A change under 1,000 x the tolerance is neither."""
-    return 0 if abs(change) < 1000 * tolerance else 1 if change > 0 else -1
+    return 0 if abs(change) < least_change(tolerance) else 1 if change > 0 else -1

@@ -59,9 +59,9 @@ class RunReader:
         return runs
 
     def _add_cuts(self, runs: list[Run], outcome: Outcome, settings: MapSettings) -> None:
-        uncut, values = outcome.uncut, outcome.values[None]
+        uncut, values = outcome.uncut[-1:], outcome.values[None]
         if settings.dendritic and outcome.trace is not None:
-            uncut, values = uncut[1:], outcome.trace[1:]
+            uncut, values = outcome.uncut[1:], outcome.trace[1:]
         if np.array_equal(uncut, values):
             return
         # A plan that stops exactly at a limit passes it by rounding, and that is no cut.

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from cmlang.arrays import Floats
 from cmlang.engine.batch import FOREVER, Windows
 from cmlang.ir.blocks import Hold, Raise, Scenario
@@ -11,24 +13,35 @@ _Entry = tuple[int, int, int, int, float]
 
 
 def schedule(scenarios: Sequence[Scenario], base: Floats) -> tuple[Windows, Windows]:
-    """The holds and raises of one run for each scenario.
+    """The holds and raises of a batch in which each scenario has a stretch of runs, one for each draw.
 
-    `base`, concepts x runs, is what a raise builds on: the start of a dendritic map, or the
+    `base`, concepts x draws, is what a raise builds on: the start of a dendritic map, or the
     baseline's result under an iterated rule, where a raised concept is held.
     """
     holds: list[_Entry] = []
     raises: list[_Entry] = []
-    for run, scenario in enumerate(scenarios):
-        settings = scenario.settings
+    # Which entries are multiples of the base.
+    held_at_base: list[int] = []
+    shares: list[int] = []
+    for at, scenario in enumerate(scenarios):
+        settings, run = scenario.settings, at * base.shape[1]
         for each in scenario.raises:
-            built_on = float(base[each.concept, run])
             if not settings.dendritic:
-                holds.append((each.concept, run, 0, FOREVER, built_on))
-            amount = each.amount * built_on / 100 if each.percent else each.amount
-            raises += ((each.concept, run, *window, amount) for window in _raise_windows(each, scenario))
+                held_at_base.append(len(holds))
+                holds.append((each.concept, run, 0, FOREVER, 1.0))
+            for window in _raise_windows(each, scenario):
+                shares += [len(raises)] * each.percent
+                raises.append((each.concept, run, *window, each.amount))
         for hold in scenario.holds:
             holds.append((hold.concept, run, *_hold_window(hold, settings), hold.value))
-    return Windows.of(holds), Windows.of(raises)
+    return _for_each_draw(holds, held_at_base, base, 1), _for_each_draw(raises, shares, base, 100)
+
+
+def _for_each_draw(entries: list[_Entry], scaled: list[int], base: Floats, whole: float) -> Windows:
+    windows = Windows.of(entries)
+    amount = np.repeat(windows.amount, base.shape[1], axis=1)
+    amount[scaled] = amount[scaled] * base[windows.concept[scaled]] / whole
+    return windows._replace(amount=amount)
 
 
 def _hold_window(hold: Hold, settings: MapSettings) -> tuple[int, int]:

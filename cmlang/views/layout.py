@@ -35,6 +35,12 @@ def figure(value: float, signed: bool = False, digits: int = 4) -> str:
     return shown.rstrip("0").rstrip(".") if "." in shown and "e" not in shown else shown
 
 
+def percent(share: float) -> str:
+    """Only none and all are 0% and 100%."""
+    decimals = next((at for at in range(1, 8) if 0 < round(100 * share, at) < 100), 0)
+    return f"{100 * share:.{decimals}f}".removesuffix(".0") + "%"
+
+
 def wrapped(text: str, columns: int = WIDTH) -> list[str]:
     """As textwrap, but by terminal columns, in which a Chinese character takes two."""
     text = printable(text)

@@ -1,23 +1,31 @@
 """A plan as terminal text."""
 
+import math
+
 from cmlang.studies.results import Plan, Run, at_rest, reaches_goal
 from cmlang.text import listed
-from cmlang.views.layout import figure, figures, table, wrapped
-from cmlang.views.runs import Captions, cuts, ending, paths
+from cmlang.views.captions import Captions
+from cmlang.views.layout import figure, figures, percent, table, wrapped
+from cmlang.views.runs import cuts, ending, paths
+from cmlang.views.spreads import draws_note, sensitivity_lines
 
 
 def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
-    plan, periods = run["plan"], [str(period) for period in run["periods"]]
+    plan = run["plan"]
+    periods = [str(period) for period in run.get("periods") or range(1, len(plan["cost_by_period"]) + 1)]
     if not at_rest(run):
-        return ending(run)
+        return ["Status: not found. No plan that was tried brings the map to rest.", *ending(run)]
+    by_period = bool(plan["steps"])
     sections = [
         _verdict(run, caption),
         _conflict(plan),
+        _held(plan, caption),
         _steps(plan, periods, caption),
-        _targets(run, periods, caption),
-        _costs(plan, periods),
+        _targets(run, periods, caption) if by_period else [],
+        _costs(plan, periods) if by_period else [],
         _growth(plan, caption),
         _limits(plan, caption),
+        _spread(run, caption),
         paths(run, run["values"], caption) if trace else [],
     ]
     return [line for section in sections if section for line in ["", *section]][1:] + cuts(
@@ -25,18 +33,74 @@ def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
     )
 
 
+def target_names(plan: Plan) -> list[str]:
+    aim = [plan["aim"]["concept"]] if plan["aim"] else []
+    return list(dict.fromkeys([*aim, *(each["concept"] for each in plan["conditions"])]))
+
+
+def _chance(run: Run, caption: Captions) -> list[str]:
+    plan = run["plan"]
+    chance, assurance, confidence = plan["chance"], plan.get("assurance"), plan["confidence"] or 0.0
+    if assurance and "worst" in assurance:
+        worst = [
+            f"{caption(name)} {'does not settle' if value is None else 'is ' + figure(value, digits=6)}"
+            for name, value in assurance["worst"].items()
+        ]
+        how = (
+            "It fails for some weights within their bounds."
+            if not reaches_goal(plan)
+            else "It holds for all weights within their bounds (proved)."
+            if assurance["by"] == "proof"
+            else "A search found no weights within their bounds for which it fails. That is no proof."
+        )
+        return wrapped(f"{how} At worst, {listed(worst)}.")
+    if chance is None:
+        return []
+    text = f"Its chance of meeting every condition is {percent(chance)}"
+    if assurance:
+        least = percent(math.floor(1e5 * assurance["least_chance"]) / 1e5)
+        verb = "confirms" if reaches_goal(plan) else "does not confirm"
+        text += f" in {assurance['draws']:,} fresh draws, and at least {least} after their sampling error."
+        return wrapped(f"{text} That {verb} the {percent(confidence)} asked for.")
+    advice = " For a safer plan, add: confidence = 95%" if reaches_goal(plan) and chance < 0.95 else ""
+    return wrapped(f"{text}.{advice}")
+
+
+def _spread(run: Run, caption: Captions) -> list[str]:
+    if "spread" not in run:
+        return draws_note(run)
+    names = target_names(run["plan"])
+    rows = [
+        [caption(name), *figures([run["values"][name], each["p05"], each["p50"], each["p95"]])]
+        for name in names
+        for each in [run["spread"][name]]
+    ]
+    lines = table(["Targets at the end", "nominal", "5%", "median", "95%"], rows)
+    return lines + draws_note(run) + sensitivity_lines(run, names, caption)
+
+
+def _held(plan: Plan, caption: Captions) -> list[str]:
+    rows = [
+        [caption(each["lever"]), *figures([each["start"], plan["held"][each["lever"]]]), figure(each["cost"])]
+        for each in plan["growth"]
+        if each["lever"] in plan["held"]
+    ]
+    return table(["Hold", "baseline", "at", "cost"], rows) if rows else []
+
+
 def _verdict(run: Run, caption: Captions) -> list[str]:
     plan, aim = run["plan"], run["plan"]["aim"]
     cost = figure(plan["cost"], digits=5)
-    best = f"The cheapest plan costs {cost}."
+    best, found = f"The cheapest plan costs {cost}.", f"This plan meets the goal and costs {cost}."
     if aim:
         value = figure(run["values"][aim["concept"]], digits=5)
         end = "highest" if aim["maximize"] else "lowest"
         best = f"The {end} {caption(aim['concept'])} is {value}, at a cost of {cost}."
+        found = f"The {end} {caption(aim['concept'])} found is {value}, at a cost of {cost}."
     lines = wrapped(
         {
             "optimal": f"{best} Status: optimal (proved).",
-            "found": f"This plan meets the goal and costs {cost}. Status: found (a better one may exist).",
+            "found": f"{found} Status: found (a better one may exist).",
             "infeasible": f"No plan meets this goal. Status: infeasible (proved). The nearest costs {cost}.",
             "not found": f"Status: not found, though a plan may exist. The nearest costs {cost}.",
         }[plan["status"]]
@@ -46,12 +110,17 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
         for each in plan["conditions"]
     ]
     value = "value" if reaches_goal(plan) else "closest"
-    return lines + (["", *table(["Condition", value, "period", ""], rows)] if rows else [])
+    value = "nominal" if "assurance" in plan else value
+    lines += _chance(run, caption)
+    return lines + (
+        ["", *table(["Condition", value, "period" if "periods" in run else "step", ""], rows)] if rows else []
+    )
 
 
 def _conflict(plan: Plan) -> list[str]:
     rows = [[each["text"], _line(each["line"])] for each in plan.get("conflict", ())]
-    return table(["These cannot all hold", "line"], rows) if rows else []
+    heading = "These cannot all hold" if plan["status"] == "infeasible" else "It stops at these limits"
+    return table([heading, "line"], rows) if rows else []
 
 
 def _steps(plan: Plan, periods: list[str], caption: Captions) -> list[str]:
@@ -70,12 +139,7 @@ def _steps(plan: Plan, periods: list[str], caption: Captions) -> list[str]:
 
 
 def _targets(run: Run, periods: list[str], caption: Captions) -> list[str]:
-    plan = run["plan"]
-    names = [
-        *([plan["aim"]["concept"]] if plan["aim"] else []),
-        *(each["concept"] for each in plan["conditions"]),
-    ]
-    rows = [[caption(name), *figures(run["trace"][name])] for name in dict.fromkeys(names)]
+    rows = [[caption(name), *figures(run["trace"][name])] for name in target_names(run["plan"])]
     return table(["Path of the targets", "start", *periods], rows)
 
 
@@ -97,7 +161,7 @@ def _growth(plan: Plan, caption: Captions) -> list[str]:
             figure(each["cost"]),
         ]
         for each in plan["growth"]
-        if each["total"] or each["cost"]
+        if (each["total"] or each["cost"]) and each["lever"] in plan["steps"]
     ]
     return table(["Levers by the growth asked", "start", "raised by", "growth", "cost"], rows) if rows else []
 

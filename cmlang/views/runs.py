@@ -3,26 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from cmlang.studies.results import Cut, Results, Run, at_rest, direction
+from cmlang.studies.results import Cut, Run, Spread, at_rest, direction
 from cmlang.text import counted, listed
-from cmlang.views.layout import figure, figures, table, wrapped
-
-
-class Captions:
-    """How a concept is shown: by its label if it has one, with its unit."""
-
-    def __init__(self, results: Results) -> None:
-        self._labels, self._units = results["labels"], results["units"]
-        shared: dict[str, int] = defaultdict(int)
-        for label in self._labels.values():
-            shared[label] += 1
-        self._shared = {label for label, count in shared.items() if count > 1}
-
-    def __call__(self, name: str) -> str:
-        label = self._labels.get(name, name)
-        label = f"{label} [{name}]" if label in self._shared else label
-        unit = self._units.get(name, "")
-        return label if unit.casefold() in ("", *label.casefold().split()) else f"{label} ({unit})"
+from cmlang.views.captions import Captions
+from cmlang.views.layout import figure, figures, percent, table, wrapped
+from cmlang.views.spreads import draws_note, sensitivity_lines, varies
 
 
 def ending(run: Run) -> list[str]:
@@ -57,9 +42,30 @@ def run_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
         )
     elif at_rest(run):
         lines += _changes(run, caption) if run.get("change") else _values(run, caption)
+    if "spread" in run and not at_rest(run):
+        rows = [[caption(name), *figures([each["p05"], each["p95"]])] for name, each in run["spread"].items()]
+        lines += ["", *table(["The draws that settle", "5%", "95%"], rows)]
+    lines += draws_note(run)
+    lines += sensitivity_lines(run, _targets(run), caption, "the change in " if "change" in run else "")
     if trace and "trace" in run:
         lines += ["", *paths(run, run["values"], caption)]
     return lines + cuts(run["cuts"], caption)
+
+
+def _targets(run: Run) -> list[str]:
+    """Those that the model is about, and then those with the widest spread."""
+    spread = run.get("change_spread") or run.get("spread", {})
+    wanted = [name for name in run.get("targets", ()) if name in run.get("sensitivity", ())]
+    return wanted or sorted(spread, key=lambda name: -spread[name]["sd"])[:1]
+
+
+def _ends(spread: dict[str, Spread] | None, names: Iterable[str], signed: bool = False) -> list[list[str]]:
+    """The columns for 5% and 95%, which are blank where the draws agree."""
+    chosen = [spread[name] for name in names] if spread else []
+    ends = [[each["p05"] for each in chosen], [each["p95"] for each in chosen]] if spread else []
+    return [
+        [text * varies(each) for text, each in zip(_column(end, signed), chosen, strict=True)] for end in ends
+    ]
 
 
 def _final_heading(run: Run) -> str:
@@ -76,19 +82,24 @@ def _column(values: list[float], signed: bool = False) -> list[str]:
 def _values(run: Run, caption: Captions) -> list[str]:
     values = run["values"]
     note = ["The baseline does not settle, so there is no change to show."] if "change" in run else []
+    header, columns = [_final_heading(run)], [_column(list(values.values()))]
     if len(run.get("periods", ())) > 1 and any(path[0] != path[-1] for path in run["trace"].values()):
-        rows = [[caption(name), *figures([path[0], path[-1]])] for name, path in run["trace"].items()]
-        return note + table(["", "start", _final_heading(run)], rows)
-    rows = [
-        [caption(name), shown] for name, shown in zip(values, _column(list(values.values())), strict=True)
-    ]
-    return note + table(["", _final_heading(run)], rows)
+        pairs = [figures([path[0], path[-1]]) for path in run["trace"].values()]
+        header, columns = ["start", *header], [list(column) for column in zip(*pairs, strict=True)]
+    ends = _ends(run.get("spread"), values) if any(map(varies, run.get("spread", {}).values())) else []
+    rows = list(zip(map(caption, values), *columns, *ends, strict=True))
+    return note + table(["", *header, *["5%", "95%"][: len(ends)]], rows)
 
 
 def _changes(run: Run, caption: Captions) -> list[str]:
     change, values = run["change"] or {}, run["values"]
     # A loose tolerance hides nothing that the table's digits could show.
-    moved = [name for name in values if direction(change[name], min(run["tolerance"], 1e-9))]
+    spread = run.get("change_spread")
+    moved = [
+        name
+        for name in values
+        if direction(change[name], min(run["tolerance"], 1e-9)) or (spread and varies(spread[name]))
+    ]
     if not moved:
         return [
             "Nothing changes from the baseline under the same settings.",
@@ -96,20 +107,29 @@ def _changes(run: Run, caption: Captions) -> list[str]:
         ]
     if "periods" not in run:
         moved.sort(key=lambda name: (name not in run["forced"], -abs(change[name])))
-    columns = (
+    header = ["baseline", "scenario", "change"]
+    columns = [
         _column([values[name] - change[name] for name in moved]),
         _column([values[name] for name in moved]),
         _column([change[name] for name in moved], signed=True),
-    )
+    ]
+    if spread:
+        header += ["5%", "95%", "chance"]
+        columns += [*_ends(spread, moved, signed=True), [_likelier_way(spread[name]) for name in moved]]
     names = [caption(name) + " *" * (name in run["forced"]) for name in moved]
     when = f"In {run['periods'][-1]}" if len(run.get("periods", ())) > 1 else ""
-    lines = table([when, "baseline", "scenario", "change"], list(zip(names, *columns, strict=True)))
+    lines = table([when, *header], list(zip(names, *columns, strict=True)))
     notes = ["* held or raised."] if set(moved) & set(run["forced"]) else []
     if unchanged := len(values) - len(moved):
         notes.append(
             f"{counted(unchanged, 'other concept')} {'does' if unchanged == 1 else 'do'} not change."
         )
     return lines + ([" ".join(notes)] if notes else [])
+
+
+def _likelier_way(spread: Spread) -> str:
+    rises, falls = spread["rises"], spread["falls"]
+    return f"{percent(max(rises, falls))} {'up' if rises >= falls else 'down'}" if rises or falls else ""
 
 
 def paths(run: Run, names: Iterable[str], caption: Captions) -> list[str]:

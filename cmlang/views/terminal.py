@@ -2,10 +2,12 @@
 
 from cmlang.studies.results import Results, Verdict
 from cmlang.text import counted, listed, printable, spell
+from cmlang.views.captions import Captions
 from cmlang.views.layout import heading, wrapped
 from cmlang.views.panels import panel_lines
 from cmlang.views.plans import plan_lines
-from cmlang.views.runs import Captions, run_lines
+from cmlang.views.runs import run_lines
+from cmlang.views.sweeps import sweep_lines
 
 
 def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
@@ -21,8 +23,11 @@ def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
     elif with_baseline:
         sections.append(heading("Baseline") + run_lines(results["baseline"], caption, trace))
     for name, run in results["blocks"].items():
-        view = plan_lines if "plan" in run else run_lines
-        sections.append(heading(f"{run['kind'].capitalize()} {name}") + view(run, caption, trace))
+        if "cases" in run:
+            lines = sweep_lines(run["cases"], caption)
+        else:
+            lines = (plan_lines if "plan" in run else run_lines)(run, caption, trace)
+        sections.append(heading(f"{run['kind'].capitalize()} {name}") + lines)
     if verdicts := results["expectations"]:
         sections.append(
             [f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."]

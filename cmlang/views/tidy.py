@@ -1,9 +1,9 @@
 """Results as one tidy table: a row for each number."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from cmlang.studies.results import Results, Run, at_rest
+from cmlang.studies.results import Results, Run, at_rest, runs_of
 from cmlang.tables.writing import delimited_text
 from cmlang.text import printable
 
@@ -15,6 +15,8 @@ class Row(NamedTuple):
     concept: str
     at: int | str
     value: float
+    # What the block's vary lines give in this case.
+    vary: dict[str, float | str]
 
 
 def rows(results: Results) -> Iterator[Row]:
@@ -23,12 +25,15 @@ def rows(results: Results) -> Iterator[Row]:
         for link in panel["links"]:
             pair = f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"])
             counts = {"weight": link["weight"], "drawn": link["drawn"], "agreed": link["agreed"]}
-            yield from (Row(name, "panel", quantity, pair, "", value) for quantity, value in counts.items())
+            yield from (
+                Row(name, "panel", quantity, pair, "", value, {}) for quantity, value in counts.items()
+            )
     baseline = [("", results["baseline"])] if "baseline" in results else []
-    for block, run in (*baseline, *results["blocks"].items()):
+    blocks = ((name, run) for name, block in results["blocks"].items() for run in runs_of(block))
+    for block, run in (*baseline, *blocks):
         status = run["plan"]["status"] if "plan" in run else run["status"]
         for quantity, concept, at, value in _numbers(run):
-            yield Row(block, status, quantity, concept, at, value)
+            yield Row(block, status, quantity, concept, at, value, run.get("vary", {}))
 
 
 def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
@@ -37,20 +42,36 @@ def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
     for quantity, values in (finals | {"low": run["low"], "high": run["high"]}).items():
         for name, value in (values or {}).items():
             yield quantity, name, periods[-1] if periods else "", value
+    for prefix, spreads in (("", run.get("spread", {})), ("change_", run.get("change_spread", {}))):
+        for name, spread in spreads.items():
+            figures = cast(dict[str, float], spread)
+            yield from ((prefix + key, name, periods[-1] if periods else "", figures[key]) for key in figures)
+    if "draws" in run:
+        yield "unsettled_draws", "", "", run["draws"]["unsettled"]
     times: list[int | str] = ["start", *periods] if periods else list(range(run["steps"] + 1))
     for name, path in run.get("trace", {}).items():
         yield from (("trace", name, at, value) for at, value in zip(times, path, strict=True))
     if plan := run.get("plan"):
         for name, steps in plan["steps"].items():
             yield from (("step", name, at, step) for at, step in zip(times[1:], steps, strict=True))
-        yield from (
-            ("cost", "", at, cost) for at, cost in zip(times[1:], plan["cost_by_period"], strict=True)
-        )
+        yield from (("held", name, "", value) for name, value in plan["held"].items())
+        if plan["steps"]:
+            costs = zip(times[1:], plan["cost_by_period"], strict=True)
+            yield from (("cost", "", at, cost) for at, cost in costs)
         yield "total_cost", "", "", plan["cost"]
+        if plan["chance"] is not None:
+            yield "chance", "", "", plan["chance"]
+
+
+def tidy_table(results: Results) -> list[list[float | str]]:
+    """With its header. Each thing that a block varies adds a column."""
+    blocks = (runs_of(block)[0] for block in results["blocks"].values())
+    varied = list(dict.fromkeys(name for run in blocks for name in run.get("vary", ())))
+    table: list[list[float | str]] = [[*Row._fields[:-1], *(f"vary {name}" for name in varied)]]
+    return table + [[*row[:-1], *(row.vary.get(name, "") for name in varied)] for row in rows(results)]
 
 
 def as_csv(results: Results) -> str:
-    cleaned = (
-        row._replace(block=printable(row.block), concept=printable(row.concept)) for row in rows(results)
+    return delimited_text(
+        [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in tidy_table(results)]
     )
-    return delimited_text([Row._fields, *cleaned])

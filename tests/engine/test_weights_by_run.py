@@ -32,7 +32,7 @@ def run_scaled(source, factors, backend):
     if form.settings.dendritic:
         batch = batch._replace(start=starting_state(form, batch)[0])
     if scenario := checked.model.blocks.get("s0"):
-        holds, raises = schedule([scenario] * len(factors), batch.start)
+        holds, raises = schedule([scenario], batch.start)
         batch = batch._replace(holds=holds, raises=raises)
     outcome = simulate(form, batch)
     return outcome.status.tolist(), dict(zip(form.concepts.names, outcome.values.tolist(), strict=True))

@@ -85,7 +85,7 @@ IN_A_MAP = [
     ('‸use "absent.cm"\nd -> b : 1', "no file absent.cm", "check its name"),
     ("‸expect b rises", "no change", "scenario"),
     ("expect b > 1 ‸+- 1", "goes with =", "bound"),
-    (goal(LEVER, "reach b >= 1", name="‸g"), "only under the dendritic rule", "rule = dendritic"),
+    (goal("lever a ‸step 0..1", "reach b >= 1"), "needs in", "in 0..1"),
     (scenario("hold a‸"), "= with the value is missing", "hold rain"),
     (scenario("raise a‸"), "by with the amount is missing", "raise projects"),
     (scenario("‸hold a = 5"), "needs a range", "in 0..10"),

@@ -130,11 +130,7 @@ class ExactPlanner:
         if replay.meets_goal:  # within a condition's slack, though not at its bound
             return replay.result("optimal" if impossible and proved else "found"), replay
         run = replay.result("infeasible" if impossible else "not found")
-        plan = run["plan"]
-        # Of several conditions on one concept, the last one that is missed speaks for it.
-        by_time = sorted(plan["conditions"], key=lambda each: (not each["met"], each["at"]))
-        plan["closest"] = {each["concept"]: each["value"] for each in by_time}
-        plan["conflict"] = (
+        run["plan"]["conflict"] = (
             conflicting_lines(formulation, replay.steps, _side_deadline()) if impossible else []
         )
         return run, replay

@@ -12,10 +12,10 @@ import numpy as np
 from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import Span
 from cmlang.ir.blocks import Goal
+from cmlang.studies.conditions import condition_bounds
 from cmlang.studies.plans.influence import cell_links, helpful_moves
 from cmlang.studies.plans.levers import Levers, relaxation
 from cmlang.studies.plans.program import Builder
-from cmlang.studies.plans.replay import condition_bounds
 from cmlang.studies.plans.scales import UNITS, scales
 from cmlang.studies.plans.situation import Reach, Situation
 from cmlang.text import exact

@@ -10,7 +10,7 @@ import numpy as np
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.engine.graph import reachable
 from cmlang.ir.blocks import Goal
-from cmlang.studies.plans.replay import condition_bounds
+from cmlang.studies.conditions import condition_bounds
 from cmlang.studies.plans.situation import Situation
 
 

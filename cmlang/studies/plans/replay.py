@@ -1,34 +1,15 @@
 """Runs a plan through the ordinary simulator. Every figure that a plan shows comes from here."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cmlang.arrays import Floats
-from cmlang.ir.blocks import Condition, Goal, Raise, Scenario, When, slack
-from cmlang.ir.maps import Concepts
-from cmlang.studies.plans.levers import Levers
-from cmlang.studies.results import ConditionResult, Growth, Plan, PlanStatus, Run
+from cmlang.ir.blocks import Condition, Goal
+from cmlang.studies.conditions import Cells
+from cmlang.studies.plans.levers import levers_of
+from cmlang.studies.plans.moves import moves_of
+from cmlang.studies.results import ConditionResult, Growth, Line, Plan, PlanStatus, Run
 from cmlang.studies.runs import RunReader
 from cmlang.studies.simulator import Simulator
-
-
-def condition_bounds(condition: Condition, concepts: Concepts) -> tuple[float, float]:
-    """The bounds on the uncut value. `= the end of the range` is met by anything that is cut to it."""
-    bound, exactly = condition.bound, condition.test == "="
-    no_low = condition.test == "<=" or (exactly and bound == concepts.low[condition.concept])
-    no_high = condition.test == ">=" or (exactly and bound == concepts.high[condition.concept])
-    return -np.inf if no_low else bound, np.inf if no_high else bound
-
-
-def plan_raises(goal: Goal, steps: Floats) -> tuple[Raise, ...]:
-    periods, name = goal.circumstances.settings.periods, goal.circumstances.name
-    return tuple(
-        Raise(lever.concept, step, False, When(periods[period : period + 1], lever.place), name, lever.place)
-        for lever, column in zip(goal.levers, steps.T.tolist(), strict=True)
-        for period, step in enumerate(column)
-        if step
-    )
 
 
 class Replay:
@@ -36,66 +17,89 @@ class Replay:
 
     def __init__(self, goal: Goal, steps: Floats, simulator: Simulator) -> None:
         self.goal, self.steps, self.concepts = goal, steps + 0.0, simulator.map.concepts
-        self.costs = Levers(goal).costs(steps)
-        self.raises = plan_raises(goal, steps)
-        self.scenario: Scenario = replace(
-            goal.circumstances, raises=(*goal.circumstances.raises, *self.raises)
-        )
+        self.levers, self.cells = levers_of(goal, simulator), Cells(goal, self.concepts)
+        self.reference = simulator.reference(goal.circumstances.settings)
+        self.costs = self.levers.costs(steps)
+        self.moves = moves_of(goal, self.steps)
+        self.scenario = self.moves.added_to(goal.circumstances)
         ((_, self.outcome, self.baseline),) = simulator.run([self.scenario], trace=True)
-        self.conditions = [self._judge(condition) for condition in goal.conditions]
+        self._values = self.cells.values(self.outcome)[:, 0]
+        self._misses = self.cells.side * (self.cells.bound - self._values)
+        self.conditions = [self._judge(number) for number in range(len(goal.conditions))]
+
+    @staticmethod
+    def tidied(goal: Goal, steps: Floats, simulator: Simulator) -> "Replay":
+        """A search ends a hair from round numbers and from leaving a lever alone. Those go if they can."""
+        replay = Replay(goal, steps, simulator)
+        levers = replay.levers
+        idle = (levers.origin * levers.may_move).clip(levers.low, levers.high)
+        size = np.abs(steps - idle).max(axis=0).clip(1e-3 * np.minimum(levers.width, 1.0))
+        grid = 10.0 ** (3 - np.floor(np.log10(size)))
+        tidy = steps
+        for near in (np.round(steps * grid) / grid, levers.low, levers.high, idle):
+            close = (np.abs(near - steps) <= 2e-6 * size) & ~levers.whole
+            tidy = np.where(close, near, tidy).clip(levers.low, levers.high)
+        return other if (other := Replay(goal, tidy, simulator)).meets_goal else replay
 
     def misses(self, condition: Condition) -> Floats:
-        """By how much the condition is missed in each of its periods. Below 0 there is room to spare."""
-        low, high = condition_bounds(condition, self.concepts)
-        values = self._uncut(condition)
-        return np.maximum(low - values, values - high)
+        """By how much each of the condition's cells is missed. Below 0 there is room to spare."""
+        misses: Floats = self._misses[self.cells.condition == self.goal.conditions.index(condition)]
+        return misses
 
-    def _uncut(self, condition: Condition) -> Floats:
-        settings = self.scenario.settings
-        steps = [settings.step_of(period) for period in condition.periods(settings.periods)]
-        return self.outcome.uncut[steps, condition.concept, 0]
-
-    def _judge(self, condition: Condition) -> ConditionResult:
-        misses = self.misses(condition)
-        worst = int(misses.argmax())
+    def _judge(self, number: int) -> ConditionResult:
+        condition, settings = self.goal.conditions[number], self.scenario.settings
+        own = np.flatnonzero(self.cells.condition == number)
+        worst = own[self._misses[own].argmax()]
+        last = settings.periods[-1] if settings.dendritic else self.outcome.steps[0]
         return ConditionResult(
             text=condition.place.text,
             line=condition.place.locate().line,
             concept=self.concepts.names[condition.concept],
-            at=condition.periods(self.scenario.settings.periods)[worst],
-            value=float(self._uncut(condition)[worst]),
-            met=bool(misses[worst] <= slack(condition.bound) and self.outcome.at_rest[0]),
+            at=int(last + 1 + self.cells.step[worst]),
+            value=float(self._values[worst]),
+            met=bool(self._misses[worst] <= self.cells.slack[worst] and self.outcome.at_rest[0]),
         )
 
     @property
+    def meets_conditions(self) -> bool:
+        return bool(self.outcome.at_rest[0]) and all(condition["met"] for condition in self.conditions)
+
+    @property
+    def within_limits(self) -> bool:
+        return not self.levers.excess(self.steps)
+
+    @property
     def meets_goal(self) -> bool:
-        goal, by_period = self.goal, self.costs.sum(axis=1).tolist()
-        spending = [
-            (sum(by_period), goal.settings.budget),
-            *zip(by_period, goal.period_budgets or (), strict=False),
-        ]
-        totals = [
-            (total, lever.total) for total, lever in zip(self.steps.sum(axis=0), goal.levers, strict=True)
-        ]
-        return (
-            bool(self.outcome.at_rest[0])
-            and all(condition["met"] for condition in self.conditions)
-            and all(most is None or spent <= most + slack(most) for spent, most in spending)
-            and all(
-                not ends or ends[0] - slack(ends[0]) <= total <= ends[1] + slack(ends[1])
-                for total, ends in totals
-            )
-        )
+        return self.meets_conditions and self.within_limits
+
+    def search_result(self, found: bool) -> Run:
+        """A plan that falls short has stopped at some limits, which stand in its way."""
+        run, levers = self.result("found" if found else "not found"), self.levers
+        if not found:
+            lines = [(text, place) for text, place, over in levers.overruns(self.steps) if over > -1e3]
+            at_end = (self.steps == levers.low) | (self.steps == levers.high)
+            stopped = (at_end & (self.steps != levers.origin * levers.may_move)).any(axis=0)
+            lines += [(each.place.text, each.place) for each in np.array(self.goal.levers)[stopped]]
+            distinct = sorted({(place.locate().line, text) for text, place in lines})
+            run["plan"]["conflict"] = [Line(text=text, line=line) for line, text in distinct]
+        return run
 
     def result(self, status: PlanStatus) -> Run:
         goal, names = self.goal, self.concepts.names
         as_written = sorted(range(len(goal.levers)), key=lambda lever: goal.levers[lever].place.start)
+        columns = [
+            (names[goal.levers[at].concept], self.steps[:, at].tolist(), goal.levers[at].holds)
+            for at in as_written
+        ]
         (run,) = RunReader(self.concepts).scenario_runs([self.scenario], self.outcome, self.baseline.outcome)
         run["kind"] = "goal"
         run["plan"] = Plan(
             status=status,
             cost=float(self.costs.sum()),
-            steps={names[goal.levers[lever].concept]: self.steps[:, lever].tolist() for lever in as_written},
+            chance=None,
+            confidence=goal.settings.confidence,
+            steps={name: column for name, column, holds in columns if not holds},
+            held={name: column[0] for name, column, holds in columns if holds},
             cost_by_period=self.costs.sum(axis=1).tolist(),
             budget=goal.settings.budget,
             period_budget=goal.period_budgets,
@@ -106,11 +110,16 @@ class Replay:
             growth=sorted(map(self._growth, range(len(goal.levers))), key=_asked, reverse=True),
             limits=[],
         )
+        if status in ("infeasible", "not found"):
+            # Of several conditions on one concept, the last one that is missed speaks for it.
+            by_time = sorted(run["plan"]["conditions"], key=lambda each: (not each["met"], each["at"]))
+            run["plan"]["closest"] = {each["concept"]: each["value"] for each in by_time}
         return run
 
     def _growth(self, lever: int) -> Growth:
         concept = self.goal.levers[lever].concept
-        start, total = float(self.baseline.start[concept, 0]), float(self.steps[:, lever].sum())
+        start = float(self.reference[concept])
+        total = float(self.steps[:, lever].sum() - self.levers.origin[lever])
         share = total / abs(start) if abs(start) > 1e-100 else None
         cost = float(self.costs[:, lever].sum())
         return Growth(lever=self.concepts.names[concept], start=start, total=total, share=share, cost=cost)

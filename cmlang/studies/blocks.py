@@ -1,0 +1,116 @@
+"""Runs the baseline and the blocks: plans first, then scenarios, then draws, then expectations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cmlang.ir.blocks import Case, Expectation, Goal, Model, Scenario, Sweep, cases_of, scenario_of
+from cmlang.ir.settings import MapSettings
+from cmlang.studies.conditions import Cells
+from cmlang.studies.expectations import judge
+from cmlang.studies.results import Run, SweepResult, Verdict
+from cmlang.studies.runs import RunReader
+from cmlang.studies.simulator import Simulator
+from cmlang.workers import Workers
+
+if TYPE_CHECKING:
+    from cmlang.studies.plans.moves import Moves
+
+
+class Blocks:
+    def __init__(self, model: Model, simulator: Simulator, trace: bool, workers: Workers) -> None:
+        self.model, self.simulator, self.trace, self.workers = model, simulator, trace, workers
+        self.reader = RunReader(model.map.concepts)
+        self.verdicts: list[Verdict] = []
+        # For each case: its result, and the scenario that was run, with every plan's moves in it.
+        self._runs: dict[Case, Run] = {}
+        self._played: dict[Case, Scenario] = {}
+        self._moves: dict[Case, Moves] = {}
+
+    def run(self, names: Sequence[str]) -> tuple[Run, dict[str, Run | SweepResult]]:
+        model, settings = self.model, self.model.map.settings
+        outcome = self.simulator.baseline(settings, self._traced(model.expectations)).outcome
+        (baseline,) = self.reader.runs(outcome, settings)
+        cases = [case for name in names for case in cases_of(model.blocks[name])]
+        for name in names:
+            self._plan(name)
+        self._run_scenarios([case for case in cases if isinstance(case, Scenario)])
+        self._add_spreads(baseline, cases)
+        self._judge([baseline], None, [settings], model.expectations)
+        return baseline, {name: self._result(name) for name in names}
+
+    def _traced(self, expectations: Sequence[Expectation]) -> bool:
+        return self.trace or (bool(expectations) and any(each.when for each in expectations))
+
+    def _plan(self, name: str) -> None:
+        goals = [case for case in cases_of(self.model.blocks[name]) if isinstance(case, Goal)]
+        if goals and goals[0] not in self._runs:
+            from cmlang.studies.plans.planner import plan  # loads SciPy and the solvers
+
+            ready = [replace(goal, circumstances=self._with_plans(goal.circumstances)) for goal in goals]
+            work = partial(plan, simulator=self.simulator, workers=self.workers)
+            planned = self.workers.map(work, ready, "Planning each case")
+            for (run, moves), goal, own in zip(planned, goals, ready, strict=True):
+                self._moves[goal] = moves
+                self._record(goal, moves.added_to(own.circumstances), run)
+
+    def _with_plans(self, scenario: Scenario) -> Scenario:
+        for name in scenario.replays:
+            self._plan(name)
+            scenario = self._moves[cases_of(self.model.blocks[name])[0]].added_to(scenario)
+        return scenario
+
+    def _run_scenarios(self, cases: list[Scenario]) -> None:
+        case_of = {self._with_plans(case): case for case in cases}
+        for trace in (False, True):
+            scenarios = [each for each in case_of if self._traced(each.expectations) == trace]
+            for batch, outcome, baseline in self.simulator.run(scenarios, trace):
+                runs = self.reader.scenario_runs(batch, outcome, baseline.outcome)
+                for scenario, run in zip(batch, runs, strict=True):
+                    self._record(case_of[scenario], scenario, run)
+
+    def _record(self, case: Case, played: Scenario, run: Run) -> None:
+        if played.replays:
+            goals = {name: cases_of(self.model.blocks[name])[0] for name in played.replays}
+            run["replays"] = {name: self._runs[goal]["plan"]["status"] for name, goal in goals.items()}
+        self._runs[case], self._played[case] = run, played
+
+    def _add_spreads(self, baseline: Run, cases: list[Case]) -> None:
+        map = self.model.map
+        if not any(
+            links.uncertain.any() for links in {map.links, *(self._played[case].links for case in cases)}
+        ):
+            return
+        from cmlang.studies.draws.spread import Subject, add_spreads
+
+        subjects = [Subject(baseline, map.settings, expectations=self.model.expectations)]
+        for case in cases:
+            played, cells = self._played[case], Cells(case, map.concepts) if isinstance(case, Goal) else None
+            alone = not isinstance(self.model.blocks[played.name], Sweep)
+            subjects.append(
+                Subject(self._runs[case], played.settings, played, cells, alone, played.expectations)
+            )
+        add_spreads(subjects, self.simulator, self.workers)
+
+    def _result(self, name: str) -> Run | SweepResult:
+        block = self.model.blocks[name]
+        runs = [self._runs[case] for case in cases_of(block)]
+        if isinstance(block, Sweep):
+            runs = [{"vary": choice, **run} for choice, run in zip(block.choices, runs, strict=True)]
+        settings = [scenario_of(case).settings for case in cases_of(block)]
+        self._judge(runs, name, settings, scenario_of(block).expectations)
+        return SweepResult(kind=runs[0]["kind"], cases=runs) if isinstance(block, Sweep) else runs[0]
+
+    def _judge(
+        self, runs: list[Run], block: str | None, settings: list[MapSettings], lines: Sequence[Expectation]
+    ) -> None:
+        """A line must hold in every case. A trace that only such lines needed is dropped afterwards."""
+        for line in lines:
+            verdicts = [judge(line, block, run, own) for run, own in zip(runs, settings, strict=True)]
+            self.verdicts.append(min(verdicts, key=lambda verdict: verdict["met"]))
+        for run in runs:
+            if not (self.trace or "periods" in run or ("plan" in run and run["plan"]["steps"])):
+                run.pop("trace", None)
+                run.pop("change_trace", None)
+                run.pop("bands", None)

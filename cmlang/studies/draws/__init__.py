@@ -1,0 +1,1 @@
+"""Runs under drawn weights: their spread, and the links that cause it."""

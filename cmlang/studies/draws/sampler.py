@@ -1,0 +1,112 @@
+"""Draws the weights of one map's acting links."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from cmlang.arrays import Floats, Ints
+from cmlang.engine.form import MatrixForm
+from cmlang.ir.panels import Panel
+
+# A stream of random numbers for each key. The same key gives the same stream again.
+Streams: TypeAlias = Callable[..., np.random.Generator]
+_PANEL_STREAM = 2
+_DRAWS_FOR_ENDS = 2_000
+
+
+def _uniform(levels: Floats, low: Floats, high: Floats) -> Floats:
+    levels *= high - low
+    levels += low
+    return levels
+
+
+def _triangular(levels: Floats, low: Floats, peak: Floats, high: Floats) -> Floats:
+    width = high - low
+    rising = levels * width < peak - low
+    root = np.sqrt(width * np.where(rising, levels * (peak - low), (1 - levels) * (high - peak)))
+    return np.where(rising, low + root, high - root)
+
+
+def _normal(levels: Floats, mean: Floats, sd: Floats) -> Floats:
+    from scipy.special import ndtri
+
+    weights: Floats = mean + sd * ndtri(levels.clip(2.0**-54, 1 - 2.0**-53))
+    return weights
+
+
+# The inverse of each shape's distribution function. It may overwrite `levels`.
+_QUANTILES: dict[str, Callable[..., Floats]] = {
+    "uniform": _uniform,
+    "tri": _triangular,
+    "peak_tri": _triangular,
+    "normal": _normal,
+}
+
+
+class Sampler:
+    """`unknown` gives each of the form's links its row among the uncertain `keys`, or -1."""
+
+    def __init__(self, form: MatrixForm, keys: dict[int, int]) -> None:
+        self.form, links = form, form.links
+        uncertain = np.flatnonzero(links.uncertain)
+        self.unknown: Ints = np.full(len(links), -1)
+        self.unknown[uncertain] = [keys[key] for key in links.keys()[uncertain].tolist()]
+        shapes = np.array([weight.shape for weight in links.stated[uncertain]], dtype=str)
+        self._declared = [
+            (quantile, rows, np.array([weight.parameters for weight in links.stated[rows]]).T[:, :, None])
+            for shape, quantile in _QUANTILES.items()
+            if len(rows := uncertain[shapes == shape])
+        ]
+        self._panels: list[tuple[int, Panel, Ints, Ints]] = []
+        for number, panel in enumerate(sorted(form.map.panels, key=lambda panel: panel.name)):
+            rows, own = panel.rows_in(links)
+            if len(rows) and np.count_nonzero(panel.say(form.settings.members)) > 1:
+                self._panels.append((number, panel, rows, own))
+
+    @property
+    def sources(self) -> list[str]:
+        return ["weights"] * bool(self._declared) + ["panel"] * bool(self._panels)
+
+    @property
+    def unbounded(self) -> Ints:
+        """The links whose weight has no lowest or highest value."""
+        normal = [rows[sd[:, 0] > 0] for kind, rows, (*_, sd) in self._declared if kind is _normal]
+        return np.concatenate([self.unknown[:0], *normal])
+
+    def _at_levels(self, levels: Callable[[Ints], Floats], count: int) -> Floats:
+        weights = np.empty((len(self.unknown), count))
+        declared = np.zeros(len(weights), dtype=bool)
+        for quantile, rows, parameters in self._declared:
+            weights[rows], declared[rows] = quantile(levels(self.unknown[rows]), *parameters), True
+        weights[~declared] = self.form.links.weight[~declared, None]
+        return weights
+
+    def draw(self, levels: Floats, streams: Streams) -> Floats:
+        """links x draws, from `levels` in 0..1, which are unknowns x draws."""
+        weights = self._at_levels(levels.__getitem__, levels.shape[1])
+        for number, panel, rows, own in self._panels:
+            weights[rows] = self._resampled(panel, streams(_PANEL_STREAM, number), levels.shape[1])[own]
+        return weights
+
+    def _resampled(self, panel: Panel, random: np.random.Generator, count: int) -> Floats:
+        """The bootstrap: as many members as there are, picked with replacement."""
+        say = panel.say(self.form.settings.members)
+        members = np.flatnonzero(say)
+        times = np.zeros((len(say), count))
+        times[members] = random.multinomial(len(members), np.full(len(members), 1 / len(members)), count).T
+        return panel.combined(say[:, None] * times)
+
+    def ends(self, tail: float) -> Floats:
+        """links x 3: nominal, and the weights with this share of draws beyond them. 0 gives the bounds."""
+        levels = np.array([0.5, tail, 1 - tail])
+        weights = self._at_levels(lambda unknowns: np.tile(levels, (len(unknowns), 1)), 3)
+        weights[:, 0] = self.form.links.weight
+        for _, panel, rows, own in self._panels:
+            if tail:
+                drawn = self._resampled(panel, np.random.default_rng(0), _DRAWS_FOR_ENDS)
+            else:  # at the extreme every pick is one member
+                say = panel.say(self.form.settings.members)
+                drawn = panel.combined(np.diag(say)[:, say > 0])
+            weights[rows, 1:] = np.quantile(drawn[own], levels[1:], axis=1).T
+        return weights
