@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,48 +31,78 @@ def test_model_meets_its_expectations_without_warnings(path):
     assert max(map(len, repr(result).splitlines())) <= 80
 
 
-def cheapest_qs_cost(text):
-    """Each concept's change in each year is a row of coefficients on the levers' steps."""
-    links = [
-        (source, target, float(weight), int(delay or 0))
-        for source, target, weight, delay in re.findall(
-            r"^(\w+) -> (\w+) : (\S+)(?: after (\d))?", text, re.M
-        )
-        if (source, target) not in QS_PRUNED
-    ] + [(name, "rating", weight, 0) for name, weight in QS_WEIGHTS.items()]
-    levers = re.findall(r"lever (\w+) step 0\.\.(\S+) cost (\S+)(?: upkeep (\S+))?", text)
-    names = [lever[0] for lever in levers]
-    most, cost, upkeep = np.array([[float(each or 0) for each in lever[1:]] for lever in levers]).T
+def drawn(weight, random, count):
+    """A weight as it is written: its mean, followed by its draws."""
+    numbers = [float(each) for each in re.findall(r"-?\d+(?:\.\d+)?", weight)]
+    if weight.startswith("normal"):
+        return np.append(numbers[0], random.normal(*numbers, count))
+    if weight.startswith("tri"):
+        return np.append(np.mean(numbers), random.triangular(*numbers, count))
+    return np.append(np.mean(numbers), random.uniform(numbers[0], numbers[-1], count))
 
-    def change(name, year):
-        row = np.zeros((YEARS, len(levers)))
+
+class QsGoal:
+    """A condition's effects are moves x draws, of which the first is nominal. Moves go year by year."""
+
+    def __init__(self, name, draws=0):
+        text, random = QS.read_text(encoding="utf-8"), np.random.default_rng(1)
+        self.links = [
+            (source, target, drawn(weight, random, draws), int(delay or 0))
+            for source, target, weight, delay in re.findall(
+                r"^(\w+) -> (\w+) : (\w+\(.*\)|\S+)(?: after (\d))?", text, re.M
+            )
+            if (source, target) not in QS_PRUNED
+        ] + [(name, "rating", np.full(draws + 1, weight), 0) for name, weight in QS_WEIGHTS.items()]
+        goal = re.search(rf"goal {name} {{(.*?)}}", text, re.S)[1]
+        levers = re.findall(r"lever (\w+) step 0\.\.(\S+) cost (\S+)(?: upkeep (\S+))?", goal)
+        self.levers = [lever[0] for lever in levers]
+        most, cost, upkeep = np.array([[float(each or 0) for each in lever[1:]] for lever in levers]).T
+        self.bounds = [(0, high) for high in np.tile(most, YEARS)]
+        self.spent = np.kron(np.eye(YEARS), cost) + np.kron(np.tri(YEARS), upkeep)
+        self.yearly = float(re.search(r"period_budget = (.*)", goal)[1])
+        floors = [("rating", 5, 40 - 31.54), ("rating", 2, 33.5 - 31.54)]
+        floors += [("FSR", year, 96 - 96.6) for year in range(YEARS)]
+        self.rises = np.array([rise for *_, rise in floors])
+        self.change = cache(self.change)
+        self.effects = np.array([self.change(name, year) for name, year, _ in floors])
+
+    def change(self, name, year):
+        effects = np.zeros((YEARS * len(self.levers), len(self.links[0][2])))
         if year >= 0:
-            if name in names:
-                row[: year + 1, names.index(name)] = 1
-            for source, target, weight, delay in links:
+            if name in self.levers:
+                effects[self.levers.index(name) : (year + 1) * len(self.levers) : len(self.levers)] = 1
+            for source, target, weight, delay in self.links:
                 if target == name:
-                    row += weight * change(source, year - delay)
-        return row
+                    effects += weight * self.change(source, year - delay)
+        return effects
 
-    spent = np.kron(np.eye(YEARS), cost) + np.kron(np.tri(YEARS), upkeep)
-    floors = [("rating", 5, 40 - 31.54), ("rating", 2, 33.5 - 31.54)]
-    floors += [("FSR", year, 96 - 96.6) for year in range(YEARS)]
-    yearly = [float(each) for each in re.search(r"period_budget = (.*)", text)[1].split(",")]
-    return linprog(
-        spent.sum(axis=0),
-        A_ub=[*(-change(name, year).ravel() for name, year, _ in floors), *spent],
-        b_ub=[*(-rise for *_, rise in floors), *np.broadcast_to(yearly, YEARS)],
-        bounds=[(0, high) for high in np.tile(most, YEARS)],
-    ).fun
+    def cheapest(self, effects):
+        rows, most = [*-effects, *self.spent], [*-self.rises, *[self.yearly] * YEARS]
+        return linprog(self.spent.sum(axis=0), rows, most, bounds=self.bounds)
+
+    def margins(self, moves):
+        return (moves @ self.effects[:, :, 1:] - self.rises[:, None]).min(axis=0)
 
 
 def test_qs_plan_costs_what_a_separate_linear_program_finds():
-    run = cmlang.load(QS).run().blocks["top"]
+    run, goal = cmlang.load(QS).run().blocks["top"], QsGoal("top")
     plan = run["plan"]
-    assert plan["cost"] == pytest.approx(cheapest_qs_cost(QS.read_text(encoding="utf-8")), rel=1e-7)
+    assert plan["cost"] == pytest.approx(goal.cheapest(goal.effects[:, :, 0]).fun, rel=1e-7)
     assert run["periods"] == list(range(2020, 2026))
     assert sum(any(steps) for steps in plan["steps"].values()) >= 4
     assert any("budget" in limit["text"] for limit in plan["limits"])
+
+
+def test_safe_qs_plan_has_its_chance_and_is_nearly_the_cheapest_that_has():
+    plan, goal = cmlang.load(QS).run().blocks["safe"]["plan"], QsGoal("safe", draws=20_000)
+    moves = np.array([plan["steps"][lever] for lever in goal.levers]).T.ravel()
+    assert (goal.margins(moves) >= 0).mean() >= 0.95
+    # The slope of a quantile is the mean slope of the draws next to it.
+    for _ in range(4):
+        near = 1 + np.argsort(goal.margins(moves))[900:1100]
+        moves = (best := goal.cheapest(goal.effects[:, :, near].mean(axis=2))).x
+    assert (goal.margins(moves) >= 0).mean() == pytest.approx(0.95, abs=0.002)
+    assert best.fun <= plan["cost"] <= 1.02 * best.fun
 
 
 def test_qs_model_has_fourteen_latent_factors():
