@@ -22,6 +22,11 @@ PANEL_CELLS = 20_000_000
 RUN_CELLS = 20_000_000
 # Numbers kept for the spread of one run: concepts x draws, counting at most 10,000 draws.
 SPREAD_CELLS = 500_000_000
+# Of more uncertain links, the widest are tried one at a time. Of more concepts, the targets come first.
+SENSITIVITY_LINKS = 2_000
+SENSITIVITY_CONCEPTS = 1_000
+# Concepts x (steps + 1) of a run whose path gets a spread.
+BAND_CELLS = 5_000
 DENSE_CELLS = 50_000_000
 # Concepts in one loop without delay under the dendritic rule. Its gain is a dense eigenvalue problem.
 LOOP_CONCEPTS = 2_000

@@ -61,7 +61,8 @@ class Draft:
         if isinstance(axis.subject, str):
             plain = any(setting == axis.subject for setting, _ in self.settings)
         else:
-            plain = any(hold.concept == axis.subject and not hold.when for hold in self._holds)
+            holds = (hold for hold in self._holds if hold.concept == axis.subject)
+            plain = any(not hold.when or axis.covers(hold.concept, hold.when) for hold in holds)
         return plain or any(own.replaces(axis) for own in self.axes)
 
     def choosing(self, chosen: Sequence[tuple[Axis, int]]) -> "Draft":

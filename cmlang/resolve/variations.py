@@ -1,17 +1,20 @@
 """Reads `vary` lines."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from cmlang.diagnostics import Report, Span, error
 from cmlang.ir.blocks import When
-from cmlang.ir.settings import Setting, SettingType
+from cmlang.ir.settings import GoalSettings, Setting, SettingType, declared
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.lines import Lines
 from cmlang.resolve.names import Names
 from cmlang.resolve.settings import read_value
 from cmlang.syntax.tree import Name
 from cmlang.text import one_of, spell
+
+_NUMBER = SettingType("number")
 
 
 class Value(NamedTuple):
@@ -48,23 +51,34 @@ def read_axes(
             word = cursor.name("hold, or a setting")
             if word.text == "hold" and isinstance(cursor.next, Name):
                 concept = names.read(cursor)
-                values, name = _values(cursor, SettingType("number")), names.concepts.names[concept]
-                when = cursor.options({"at": Cursor.when})[0].get("at")
-                name += f" at {when.place.text}" if when else ""
+                options, _ = cursor.options({"=": partial(_values, kind=_NUMBER), "at": Cursor.when})
+                if "=" not in options:
+                    raise cursor.wanted("= with the values")
+                values, when = options["="], options.get("at")
+                name = names.concepts.names[concept] + (f" at {when.place.text}" if when else "")
                 axes.append(Axis(concept, name, when, values, owner, cursor.line))
             elif word.text in known:
+                cursor.expect("=")
                 values = _values(cursor, known[word.text].type)
                 cursor.end()
                 axes.append(Axis(word.text, word.text, None, values, owner, cursor.line))
             else:
-                is_concept = word.text in names.concepts.index
-                hint = f"write vary hold {spell(word.text)}" if is_concept else one_of(word.text, list(known))
+                hint = _hint(word.text, known, names)
                 raise error(f"{word.text} is not a setting here", word.span, hint)
     return axes
 
 
+def _hint(word: str, known: Mapping[str, Setting], names: Names) -> str:
+    if word in names.concepts.index:
+        return f"write vary hold {spell(word)}"
+    if word in declared(GoalSettings):
+        return "it is a setting of a goal, so vary it between a goal's braces"
+    if word in ("hold", "raise", "set"):
+        return "vary takes a setting or a hold, as in vary hold NAME = 0, 0.5, 1"
+    return one_of(word, list(known))
+
+
 def _values(cursor: Cursor, kind: SettingType) -> list[Value]:
-    cursor.expect("=")
     values: dict[Any, Value] = {}
     for _ in cursor.each():
         # Commas part the cases here, so a setting that takes a list gets one number in each.

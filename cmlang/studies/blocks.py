@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cmlang.ir.blocks import Case, Expectation, Goal, Model, Scenario, Sweep, cases_of, scenario_of
 from cmlang.ir.settings import MapSettings
@@ -74,6 +74,8 @@ class Blocks:
         if played.replays:
             goals = {name: cases_of(self.model.blocks[name])[0] for name in played.replays}
             run["replays"] = {name: self._runs[goal]["plan"]["status"] for name, goal in goals.items()}
+        if played.settings.members != self.model.map.settings.members:
+            cast(dict[str, object], run)["members"] = played.settings.members or "all"
         self._runs[case], self._played[case] = run, played
 
     def _add_spreads(self, baseline: Run, cases: list[Case]) -> None:

@@ -7,6 +7,8 @@ from cmlang.ir.settings import MapSettings
 from cmlang.studies.results import Run, Verdict, at_rest, choice_text, direction
 from cmlang.text import did_you_mean, exact, spell
 
+_FROM_DRAWS = ("draws", "spread", "change_spread", "bands")
+
 
 class _NothingToCompare(Exception):
     """The result does not hold what the line asks about, so the line fails."""
@@ -82,6 +84,8 @@ def _values(path: tuple[str, ...], time: int | None, run: Run, settings: MapSett
     value = _follow(run, path)
     if time is None:
         return [value]
+    if key == "bands" and isinstance(value, list):
+        return [value[settings.step_of(time)]]
     if not isinstance(value, list) or len(value) != len(settings.times) - (not settings.dendritic):
         raise _NothingToCompare(f"{'.'.join(path)} does not have one value for each period")
     return [value[settings.step_of(time) - 1]]
@@ -91,6 +95,8 @@ def _follow(result: Any, path: tuple[str, ...]) -> Any:
     for depth, key in enumerate(path):
         if not isinstance(result, dict) or key not in result:
             hint = did_you_mean(key, result) if isinstance(result, dict) else None
+            if not depth and key in _FROM_DRAWS and "draws" not in result:
+                hint = "nothing was drawn, since no weight is uncertain or samples is 0"
             raise _NothingToCompare(
                 f"the result has no {'.'.join(path[: depth + 1])}" + (f"; {hint}" if hint else "")
             )

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from cmlang.studies.results import Cut, Run, Spread, at_rest, direction
 from cmlang.text import counted, listed
 from cmlang.views.captions import Captions
-from cmlang.views.layout import figure, figures, percent, table, wrapped
-from cmlang.views.spreads import draws_note, sensitivity_lines, varies
+from cmlang.views.layout import figure, figures, table, wrapped
+from cmlang.views.spreads import draws_note, likelier_way, sensitivity_lines, varies
 
 
 def ending(run: Run) -> list[str]:
@@ -29,13 +29,18 @@ def ending(run: Run) -> list[str]:
     )
 
 
-def run_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
-    lines, low, high = ending(run), run["low"], run["high"]
+def replay_notes(run: Run) -> list[str]:
+    lines = []
     for goal, status in run.get("replays", {}).items():
         closest = (
             "" if status in ("optimal", "found") else f", which only comes closest: the goal is {status}"
         )
         lines += wrapped(f"It replays the plan of {goal}{closest}.")
+    return lines
+
+
+def run_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
+    lines, low, high = ending(run) + replay_notes(run), run["low"], run["high"]
     if low and high:
         lines += table(
             ["", "low", "high"], [[caption(name), *figures([low[name], high[name]])] for name in low]
@@ -113,9 +118,10 @@ def _changes(run: Run, caption: Captions) -> list[str]:
         _column([values[name] for name in moved]),
         _column([change[name] for name in moved], signed=True),
     ]
-    if spread:
+    if spread and any(varies(spread[name]) for name in moved):
         header += ["5%", "95%", "chance"]
-        columns += [*_ends(spread, moved, signed=True), [_likelier_way(spread[name]) for name in moved]]
+        ways = [likelier_way(spread[name]) * varies(spread[name]) for name in moved]
+        columns += [*_ends(spread, moved, signed=True), ways]
     names = [caption(name) + " *" * (name in run["forced"]) for name in moved]
     when = f"In {run['periods'][-1]}" if len(run.get("periods", ())) > 1 else ""
     lines = table([when, *header], list(zip(names, *columns, strict=True)))
@@ -125,11 +131,6 @@ def _changes(run: Run, caption: Captions) -> list[str]:
             f"{counted(unchanged, 'other concept')} {'does' if unchanged == 1 else 'do'} not change."
         )
     return lines + ([" ".join(notes)] if notes else [])
-
-
-def _likelier_way(spread: Spread) -> str:
-    rises, falls = spread["rises"], spread["falls"]
-    return f"{percent(max(rises, falls))} {'up' if rises >= falls else 'down'}" if rises or falls else ""
 
 
 def paths(run: Run, names: Iterable[str], caption: Captions) -> list[str]:

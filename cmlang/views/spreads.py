@@ -1,33 +1,39 @@
 """What the draws say, as terminal text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from cmlang.studies.results import Run, Spread
 from cmlang.text import counted, listed, spell
 from cmlang.views.captions import Captions
-from cmlang.views.layout import figure, percent, table, wrapped
+from cmlang.views.layout import figures, percent, table, wrapped
 
 _SOURCES = {"weights": "the uncertain weights", "panel": "the panel's members"}
 _MOST_TARGETS = 3
+_HEADING = "Links worth asking about"
 
 
 def varies(spread: Spread) -> bool:
     return spread["sd"] > 1e-9 * max(1.0, abs(spread["mean"]))
 
 
+def left_out(run: Run) -> float:
+    """The share of draws that the spread on show leaves out. A change needs a settled baseline too."""
+    shows_change = run.get("change") and "plan" not in run
+    return run["draws"]["uncompared"] if shows_change else run["draws"]["unsettled"]
+
+
 def draws_note(run: Run) -> list[str]:
     if not (draws := run.get("draws")):
         return []
     sources = listed([_SOURCES[source] for source in draws["sources"]])
-    left_out = max(draws["unsettled"], draws.get("uncompared", 0.0) * ("plan" not in run))
-    if left_out == 1:
+    if (share := left_out(run)) == 1:
         whose = "" if draws["unsettled"] == 1 else " both here and in the baseline"
         return wrapped(f"None of {counted(draws['count'], 'draw')} of {sources} settles{whose}.")
     spreads = (*run["spread"].values(), *run.get("change_spread", {}).values())
-    if not left_out and not any(map(varies, spreads)):
+    if not share and not any(map(varies, spreads)):
         return []
-    note = f"5% and 95% are the ends of the middle 90% of {counted(draws['count'], 'draw')} of {sources}."
-    return wrapped(note + f" The {percent(left_out)} that do not settle are left out." * bool(left_out))
+    note = f"5% and 95% span the middle 90% of {counted(draws['count'], 'draw')} of {sources}."
+    return wrapped(note + f" The {percent(share)} that do not settle are left out." * bool(share))
 
 
 def sensitivity_lines(run: Run, targets: Sequence[str], caption: Captions, what: str = "") -> list[str]:
@@ -39,7 +45,22 @@ def sensitivity_lines(run: Run, targets: Sequence[str], caption: Captions, what:
             name = f"{spell(link['from'])} -> {spell(link['to'])}" + f" after {link['after']}" * bool(
                 link["after"]
             )
-            weights = " to ".join(figure(weight, digits=3) for weight in link["weights"])
-            results = " to ".join(figure(result, signed=bool(what)) for result in link["results"])
-            rows.append([f"  {name}", weights, results, percent(link["share"])])
-    return ["", *table(["Links worth asking about", "weight", "gives", "share"], rows)] if rows else []
+            weights = " to ".join(figures(link["weights"], digits=3))
+            results = " to ".join(figures(link["results"], signed=bool(what)))
+            rows.append([f"  {name}", weights, results, f"{link['share']:.0%}"])
+    return ["", *table([_HEADING, "weight", "gives", "share"], rows)] if rows else []
+
+
+def sensitivity_key(lines: Iterable[str]) -> list[str]:
+    """Explains those tables once, if these lines have any."""
+    if not any(line.startswith(_HEADING) for line in lines):
+        return []
+    return wrapped(
+        f"{_HEADING}: each is tried at its 5% and 95% weight (or its nominal one, where that end does "
+        "not settle) while the others stay nominal. Its share is its part of the variance that this gives."
+    )
+
+
+def likelier_way(spread: Spread) -> str:
+    rises, falls = spread["rises"], spread["falls"]
+    return f"{percent(max(rises, falls))} {'up' if rises >= falls else 'down'}" if rises or falls else ""

@@ -1,21 +1,26 @@
 """The cases of a block with vary lines, as one table."""
 
-from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text
-from cmlang.text import counted, printable
+from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text, reaches_goal
+from cmlang.text import counted, listed, printable
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figure, figures, percent, table, wrapped
 from cmlang.views.plans import target_names
-from cmlang.views.spreads import draws_note, varies
+from cmlang.views.runs import replay_notes
+from cmlang.views.spreads import draws_note, left_out, likelier_way, varies
 
-_MOST_ROWS = 500
+_MOST_ROWS = 200
 
 
 def sweep_lines(cases: list[Run], caption: Captions) -> list[str]:
-    return (_goals if "plan" in cases[0] else _scenarios)(cases, caption)
+    return replay_notes(cases[0]) + (_goals if "plan" in cases[0] else _scenarios)(cases, caption)
 
 
 def _labels(run: Run) -> list[str]:
-    return [printable(label_text(label)) for label in run["vary"].values()]
+    is_share = {"confidence": "plan" in run and run["plan"]["confidence"] == run["vary"].get("confidence")}
+    return [
+        f"{100 * float(label):.10g}%" if is_share.get(name) else printable(label_text(label))
+        for name, label in run["vary"].items()
+    ]
 
 
 def _moves(run: Run, name: str) -> bool:
@@ -23,9 +28,10 @@ def _moves(run: Run, name: str) -> bool:
     return bool(direction(change, min(run["tolerance"], 1e-9)) or (spread and varies(spread)))
 
 
-def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
+def _concepts(cases: list[Run]) -> tuple[list[str], int]:
+    """Those that are worth their rows, and how many others stay as they are."""
     rested, every = [run for run in cases if at_rest(run)], list(cases[0]["values"])
-    names = [
+    moved = [
         name
         for name in every
         if any(
@@ -34,42 +40,59 @@ def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
         )
     ] or every
     # A concept that a vary line holds has its own column already.
-    names = [name for name in names if name not in cases[0]["vary"]] or names
+    shown = [name for name in moved if any(run["vary"].get(name) != run["values"][name] for run in cases)]
+    return shown or moved, len(every) - len(moved)
+
+
+def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
+    names, unchanged = _concepts(cases)
     changes = any(_moves(run, name) for run in cases for name in names)
-    drawn = any("spread" in run for run in cases)
+    spreads = [run.get("change_spread", {}) if changes else run.get("spread", {}) for run in cases]
+    drawn = any(varies(spread[name]) for spread in spreads if spread for name in names)
     rows = []
     for name in names[: max(1, _MOST_ROWS // len(cases))]:
-        spreads = [
-            (run.get("change_spread", {}) if changes else run.get("spread", {})).get(name) for run in cases
-        ]
+        own = [spread[name] if spread and varies(spread[name]) else None for spread in spreads]
         columns = [_shown([run["values"][name] if at_rest(run) else None for run in cases], False)]
         columns[0] = [text or run["status"] for text, run in zip(columns[0], cases, strict=True)]
         if changes:
             columns.append(_shown([(run["change"] or {}).get(name) for run in cases], True))
         if drawn:
-            columns.append(_shown([each and each["p05"] for each in spreads], changes))
-            columns.append(_shown([each and each["p95"] for each in spreads], changes))
+            columns.append(_shown([each and each["p05"] for each in own], changes))
+            columns.append(_shown([each and each["p95"] for each in own], changes))
+        if drawn and changes:
+            columns.append([likelier_way(each) if each else "" for each in own])
         for at, (run, *cells) in enumerate(zip(cases, *columns, strict=True)):
             rows.append(["" if at else caption(name), *_labels(run), *cells])
     header = ["", *cases[0]["vary"], "value", *["change"] * changes, *["5%", "95%"] * drawn]
-    notes = []
-    if len(rows) > _MOST_ROWS or len(rows) < len(names) * len(cases):
-        notes.append(f"These are the first of {len(names) * len(cases):,} rows; --csv gives all.")
-    if unchanged := len(set(every) - set(names) - set(cases[0]["vary"])):
+    notes = _cut_short(min(len(rows), _MOST_ROWS), len(names) * len(cases))
+    if unchanged:
         notes.append(
             f"{counted(unchanged, 'other concept')} {'does' if unchanged == 1 else 'do'} not change."
         )
     if drawn and changes:
+        header.append("chance")
         notes.append("The spread is that of the change.")
-    return table(header, rows[:_MOST_ROWS]) + (wrapped(" ".join(notes)) if notes else []) + _draw_notes(cases)
+    return table(header, rows[:_MOST_ROWS]) + _notes(notes, cases, caption) + _draw_notes(cases)
+
+
+def _cut_short(shown: int, rows: int) -> list[str]:
+    return [f"These are the first {shown:,} of {rows:,} rows; --csv gives all."] * (shown < rows)
+
+
+def _notes(notes: list[str], cases: list[Run], caption: Captions) -> list[str]:
+    if cut := [run for run in cases if run["cuts"]]:
+        names = dict.fromkeys(caption(each["concept"]) for run in cut for each in run["cuts"])
+        where = f"{len(cut):,} of {counted(len(cases), 'case')}"
+        notes = [*notes, f"Cut: a range stops {listed(list(names), most=6)} in {where}."]
+    return wrapped(" ".join(notes)) if notes else []
 
 
 def _draw_notes(cases: list[Run]) -> list[str]:
     drawn = [run for run in cases if "draws" in run]
-    worst = max(drawn, key=lambda run: run["draws"].get("uncompared", 0.0), default=None)
-    if worst and worst["draws"].get("uncompared"):
+    worst = max(drawn, key=left_out, default=None)
+    if worst and left_out(worst):
         return [*wrapped(f"Fewest draws settle where {choice_text(worst['vary'])}:"), *draws_note(worst)]
-    return draws_note(worst) if worst else []
+    return next(filter(None, map(draws_note, drawn)), [])
 
 
 def _shown(values: list[float | None], signed: bool) -> list[str]:
@@ -94,5 +117,9 @@ def _goals(cases: list[Run], caption: Captions) -> list[str]:
         header.append(f"{name} at")
         cells.append([figure(plan["held"][name]) for plan in plans])
     rows = [[", ".join(_labels(run)), *row] for run, *row in zip(cases, *cells, strict=True)]
-    note = "+ is a lever's total rise. --csv gives each plan by period." if plans[0]["steps"] else ""
-    return table([", ".join(cases[0]["vary"]), *header], rows) + (wrapped(note) if note else [])
+    notes = _cut_short(min(len(rows), _MOST_ROWS), len(rows))
+    if not all(map(reaches_goal, plans)):
+        notes.append("A case that misses its goal shows the plan that comes closest.")
+    if plans[0]["steps"]:
+        notes.append("+ is a lever's total rise. --csv gives each plan by period.")
+    return table([", ".join(cases[0]["vary"]), *header], rows[:_MOST_ROWS]) + _notes(notes, cases, caption)

@@ -1,12 +1,13 @@
 """All the results of a run as terminal text."""
 
-from cmlang.studies.results import Results, Verdict
+from cmlang.studies.results import Results, Run, Verdict, runs_of
 from cmlang.text import counted, listed, printable, spell
 from cmlang.views.captions import Captions
 from cmlang.views.layout import heading, wrapped
 from cmlang.views.panels import panel_lines
 from cmlang.views.plans import plan_lines
 from cmlang.views.runs import run_lines
+from cmlang.views.spreads import sensitivity_key
 from cmlang.views.sweeps import sweep_lines
 
 
@@ -27,12 +28,21 @@ def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
             lines = sweep_lines(run["cases"], caption)
         else:
             lines = (plan_lines if "plan" in run else run_lines)(run, caption, trace)
-        sections.append(heading(f"{run['kind'].capitalize()} {name}") + lines)
+        sections.append(heading(f"{run['kind'].capitalize()} {name}") + _group(runs_of(run)[0]) + lines)
+    if key := sensitivity_key(line for section in sections for line in section):
+        sections.append(key)
     if verdicts := results["expectations"]:
         sections.append(
             [f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."]
         )
     return "\n\n".join("\n".join(section) for section in sections)
+
+
+def _group(run: Run) -> list[str]:
+    if not (group := run.get("members")) or "members" in run.get("vary", ()):
+        return []
+    whose = "all the members" if group == "all" else f"the group {group}"
+    return wrapped(f"This block and its baseline use the map of {whose}.")
 
 
 def missed(verdict: Verdict) -> str:

@@ -51,6 +51,9 @@ def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
     times: list[int | str] = ["start", *periods] if periods else list(range(run["steps"] + 1))
     for name, path in run.get("trace", {}).items():
         yield from (("trace", name, at, value) for at, value in zip(times, path, strict=True))
+    for name, band in run.get("bands", {}).items():
+        for end, path in band.items():
+            yield from ((f"trace_{end}", name, at, value) for at, value in zip(times, path, strict=True))
     if plan := run.get("plan"):
         for name, steps in plan["steps"].items():
             yield from (("step", name, at, step) for at, step in zip(times[1:], steps, strict=True))

@@ -83,13 +83,21 @@ soil -> crop : 0.1 after 2
 crop -> soil : -0.3"""
 
 
+def assert_every_draw_is(baseline, single):
+    assert {key: baseline[key] for key in single} == single
+    for name, value in single["values"].items():
+        assert baseline["spread"][name] == pytest.approx(
+            {"mean": value, "sd": 0, "p05": value, "p50": value, "p95": value}, abs=1e-12
+        )
+
+
 @pytest.mark.parametrize("combine", ["mean", "median"])
 def test_a_panel_of_identical_maps_is_that_map(folder, combine):
     for name in "abc":
         folder.write(f"{name}.cm", MAP)
     uses = 'use "a.cm" weight 0.3', 'use "b.cm"', 'use "c.cm" weight 7'
     model = folder.load("panel p {", *uses, f"combine = {combine}", "}")
-    assert model.run().data["baseline"] == folder.run(MAP)["baseline"]
+    assert_every_draw_is(model.run().data["baseline"], folder.run(MAP)["baseline"])
     assert model.warnings == ()
 
 
@@ -97,7 +105,7 @@ def test_an_alias_keeps_a_value_and_a_range(folder):
     folder.write("a.cm", MAP)
     folder.write("b.cm", MAP.replace("rain", "showers"))
     run = folder.run("panel p {", 'use "*.cm"', "alias rain = showers", "}")
-    assert run["baseline"] == folder.run(MAP)["baseline"]
+    assert_every_draw_is(run["baseline"], folder.run(MAP)["baseline"])
 
 
 def test_a_disputed_value_is_not_lost_in_silence(folder):

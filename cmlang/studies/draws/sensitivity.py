@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cmlang import limits
 from cmlang.arrays import Floats, Ints
 from cmlang.ir.blocks import Scenario
 from cmlang.studies.draws.drawn_map import HIGH, LOW, NOMINAL, DrawnMap, Weights
@@ -13,35 +14,41 @@ from cmlang.studies.results import Sensitivity
 from cmlang.workers import Workers
 
 _TAIL = 0.05
-# Of more uncertain links, those with the widest intervals are tried. Of more concepts, the first get a list.
-MOST_LINKS = 2_000
-MOST_CONCEPTS = 1_000
 _LISTED = 5
 
 
 class Asked(NamedTuple):
-    """About a goal's `targets` and other values, a scenario's changes, or the baseline's values."""
+    """About a scenario's changes, or a goal's or the baseline's values. `targets` are never left out."""
 
     scenario: Scenario | None
-    targets: Ints | None
+    as_change: bool
+    targets: list[int]
 
 
 def sensitivities(
     drawn: DrawnMap, asked: Sequence[Asked], workers: Workers
 ) -> list[dict[str, list[Sensitivity]]]:
     ends = drawn.ends(_TAIL)
-    weights = np.zeros((len(drawn.unknowns) + 1, 2))
-    weights[drawn.base.unknown], weights[drawn.own.unknown] = ends.base[:, LOW:], ends.own[:, LOW:]
-    tried = np.sort(np.argsort(weights[:-1, 0] - weights[:-1, 1], kind="stable")[:MOST_LINKS])
+    # The last row takes the links that are known.
+    weights = np.zeros((len(drawn.unknowns) + 1, 3))
+    weights[drawn.base.unknown], weights[drawn.own.unknown] = ends.base, ends.own
+    widest_first = np.argsort(weights[:-1, LOW] - weights[:-1, HIGH], kind="stable")
+    tried = np.sort(widest_first[: limits.SENSITIVITY_LINKS])
     size = drawn.chunk_size // 2
     tasks = [tried[first : first + size] for first in range(0, len(tried), size)]
     listing, found = drawn.form.concepts.listing, []
-    for scenario, targets in asked:
-        wanted = np.isin(listing, [] if targets is None else targets)
-        concepts = listing[wanted | (np.arange(len(listing)) < MOST_CONCEPTS)]
-        work = partial(_at_both_ends, drawn, ends, scenario, targets is None, concepts)
+    for scenario, as_change, targets in asked:
+        others = np.setdiff1d(listing, targets)[: max(0, limits.SENSITIVITY_CONCEPTS - len(targets))]
+        concepts = listing[np.isin(listing, [*targets, *others])]
+        work = partial(_at_both_ends, drawn, ends, scenario, as_change, concepts)
         results = np.hstack(list(workers.map(work, tasks, "Trying each uncertain link")))
-        found.append(_ranked(drawn, concepts, tried, weights, results))
+        used, unsettled = weights[tried, LOW:], np.isnan(results[0])
+        if unsettled.any():  # Such a link matters a great deal, so it is ranked by the half that settles.
+            # The row past the last unknown stands for no link, so this run is the nominal one.
+            nominal = work(np.array([len(drawn.unknowns)]))
+            results = np.where(unsettled, nominal, results)
+            used = np.where(unsettled, weights[tried, NOMINAL, None], used)
+        found.append(_ranked(drawn, concepts, tried, used, results))
     return found
 
 
@@ -49,9 +56,9 @@ def _at_both_ends(
     drawn: DrawnMap, ends: Weights, scenario: Scenario | None, as_change: bool, concepts: Ints, tried: Ints
 ) -> Floats:
     """concepts x tried x 2, with NaN where a run does not settle."""
-    picks = np.full((len(drawn.unknowns), len(tried), 2), NOMINAL)
+    picks = np.full((len(drawn.unknowns) + 1, len(tried), 2), NOMINAL)
     picks[tried, np.arange(len(tried))] = LOW, HIGH
-    weights = drawn.picked(ends, picks.reshape(len(picks), -1))
+    weights = drawn.picked(ends, picks.reshape(len(picks), -1)[:-1])
     baseline = drawn.baseline(weights)
     outcome = drawn.run(scenario, weights, baseline) if scenario else baseline.outcome
     values = np.where(outcome.at_rest, outcome.values[concepts], np.nan)
@@ -63,6 +70,7 @@ def _at_both_ends(
 def _ranked(
     drawn: DrawnMap, concepts: Ints, tried: Ints, weights: Floats, results: Floats
 ) -> dict[str, list[Sensitivity]]:
+    """`weights` is tried x 2."""
     names, links = drawn.form.concepts.names, drawn.unknowns
     swings = np.nan_to_num(np.abs(results[:, :, 1] - results[:, :, 0]))
     rounding = 1e-12 * np.nan_to_num(np.abs(results)).max(axis=(1, 2))[:, None]
@@ -76,7 +84,7 @@ def _ranked(
                 "from": names[links.source[tried[at]]],
                 "to": names[links.target[tried[at]]],
                 "after": int(links.delay[tried[at]]),
-                "weights": weights[tried[at]].tolist(),
+                "weights": (weights[at] + 0.0).tolist(),
                 "results": (results[row, at] + 0.0).tolist(),
                 "share": float(squares[row, at] / squares[row].sum()),
             }

@@ -15,7 +15,7 @@ from cmlang.ir.links import NO_LINKS, Links
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.conditions import Cells
 from cmlang.studies.draws.drawn_map import Chunk, DrawnMap, Purpose
-from cmlang.studies.draws.sensitivity import MOST_CONCEPTS, Asked, sensitivities
+from cmlang.studies.draws.sensitivity import Asked, sensitivities
 from cmlang.studies.draws.tally import LEAST_KEPT, Part, Tally, part_of, stride_for
 from cmlang.studies.results import Draws, Run, least_change
 from cmlang.studies.simulator import Simulator
@@ -23,7 +23,6 @@ from cmlang.workers import Workers
 
 # Runs that share one pass over the draws, and so one baseline.
 _MOST_TOGETHER = 16
-_MOST_BAND_CELLS = 5_000
 
 
 class Subject(NamedTuple):
@@ -74,18 +73,24 @@ def _add_to_group(subjects: list[Subject], drawn: DrawnMap, workers: Workers) ->
             if chunk is chunks[-1]:
                 tallies.pop(member).write(subjects[member], drawn)
     explained = [subject for subject in subjects if subject.explained and "spread" in subject.run]
-    asked = [Asked(each.scenario, each.cells.concept if each.cells else None) for each in explained]
-    for subject, found in zip(explained, sensitivities(drawn, asked, workers), strict=True):
-        subject.run["sensitivity"], subject.run["targets"] = found, _targets(subject, drawn)
+    asked = [Asked(each.scenario, each.cells is None, _targets(each, drawn)) for each in explained]
+    found = sensitivities(drawn, asked, workers) if asked else []
+    for subject, question, links in zip(explained, asked, found, strict=True):
+        subject.run["sensitivity"] = links
+        subject.run["targets"] = [drawn.form.concepts.names[concept] for concept in question.targets]
 
 
-def _targets(subject: Subject, drawn: DrawnMap) -> list[str]:
-    """What a run is about: the concepts that its expect lines name, and those that feed no other."""
+def _targets(subject: Subject, drawn: DrawnMap) -> list[int]:
+    """What a run is about: what its conditions and expect lines name, then the concepts that feed none."""
     concepts, links = drawn.form.concepts, drawn.form.links
-    named = [line.path[0] for line in subject.expectations if len(line.path) == 1]
+    # In a longer path, such as spread.crop.p05, the concept comes second.
+    names = (line.path[len(line.path) > 1] for line in subject.expectations)
+    named = {concepts.index[name] for name in names if name in concepts.index}
+    named.update(subject.cells.concept.tolist() if subject.cells else ())
     ends = concepts.marked(links.target) & ~concepts.marked(links.source[links.source != links.target])
-    listing = concepts.listing[ends[concepts.listing]][:MOST_CONCEPTS].tolist()
-    return list(dict.fromkeys([*named, *(concepts.names[concept] for concept in listing)]))
+    return list(
+        dict.fromkeys([*sorted(named), *np.flatnonzero(ends)[: limits.SENSITIVITY_CONCEPTS].tolist()])
+    )
 
 
 class _Drawing:
@@ -94,7 +99,7 @@ class _Drawing:
     def __init__(self, drawn: DrawnMap, subjects: Sequence[Subject]) -> None:
         self.drawn, settings = drawn, drawn.settings
         steps = len(settings.plan_times) + 1
-        has_bands = (settings.dendritic or settings.steps) and steps * drawn.form.size <= _MOST_BAND_CELLS
+        has_bands = (settings.dendritic or settings.steps) and steps * drawn.form.size <= limits.BAND_CELLS
         self.subjects = [
             (each.scenario, each.cells, bool(has_bands and "trace" in each.run)) for each in subjects
         ]
