@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-NAMES = ["startup", "scenarios", "checking", "plans", "importing"]
+NAMES = ["startup", "scenarios", "checking", "plans", "importing", "draws", "confidence"]
 
 
 def ratio(ours_over_theirs: float) -> str:

@@ -53,7 +53,9 @@ class Adder:
 
     def __init__(self, form: MatrixForm, stage: Stage, backend: Backend, weights: Floats | None) -> None:
         self.stage = stage
-        self.weights = (form.links.weight if weights is None else weights)[stage.links]
+        weights = form.links.weight if weights is None else weights
+        # A stage's links ascend, so one that has them all needs no copy.
+        self.weights = weights if len(stage.links) == len(weights) else weights[stage.links]
         self._product = backend(stage.wiring, self.weights)
         self._reads_all = len(stage.taps) == len(form.signal_concept) and not (
             len(stage.gates) or len(stage.changes)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmlang import limits
-from cmlang.arrays import Flags, Floats
+from cmlang.arrays import Flags, Floats, Ints
 from cmlang.diagnostics import error
 from cmlang.engine.adders import Adder, Signals
 from cmlang.engine.batch import FOREVER, Batch, Outcome, Status
@@ -81,9 +81,9 @@ class _Iteration:
     def _force(self, step: int) -> None:
         held, values, added = self.batch.forced_at(step, self.form.fixed)
         self.held_rows = rows = np.flatnonzero(held.any(axis=1))
-        self.held_uncut = values + added
-        values = self._to_squash_scale(np.clip(self.held_uncut, self.low, self.high))
-        self.held, self.held_values = held[rows].take(self.runs, axis=1), values[rows].take(self.runs, axis=1)
+        self.held_uncut = values[rows] + added[rows]
+        values = self._to_squash_scale(np.clip(self.held_uncut, self.low[rows], self.high[rows]), rows)
+        self.held, self.held_values = held[rows].take(self.runs, axis=1), values.take(self.runs, axis=1)
         self.held_in_all = bool(self.held.all())
 
     def _restrained(self, state: Floats) -> Floats:
@@ -111,7 +111,7 @@ class _Iteration:
             if self.form.settings.steps:
                 uncut, rows = self._to_units(state), self.held_rows
                 uncut[self.cut_rows] = self.before_cut
-                uncut[rows] = np.where(self.held, self.held_uncut[rows], uncut[rows])
+                uncut[rows] = np.where(self.held, self.held_uncut, uncut[rows])
                 self.uncut_trace.append(uncut)
 
     def _check_overflow(self, step: int) -> None:
@@ -144,7 +144,10 @@ class _Iteration:
         if ending.any():
             runs = self.runs[ending]
             self.status[runs], self.steps[runs] = status, step
-            self.last[:, runs] = self.uncut[:, runs] = self.signals.now[:, ending]
+            if len(runs) == len(self.status):  # many times quicker than picking every column
+                self.last[...] = self.uncut[...] = self.signals.now
+            else:
+                self.last[:, runs] = self.uncut[:, runs] = self.signals.now.compress(ending, axis=1)
             self.uncut[self.cut_rows[:, None], runs] = self.before_cut[:, ending]
             self.going = self.going & ~ending
 
@@ -159,19 +162,26 @@ class _Iteration:
                 self.form, self.adder.stage, self.batch.backend, self.batch.weights[:, self.runs]
             )
 
-    def _to_squash_scale(self, values: Floats) -> Floats:
-        return (values - self.form.offset[:, None]) / self.form.scale[:, None]
+    def _to_squash_scale(self, values: Floats, rows: Ints | slice = np.s_[:]) -> Floats:
+        return (values - self.form.offset[rows, None]) / self.form.scale[rows, None]
 
     def _to_units(self, state: Floats) -> Floats:
-        return np.clip(self.form.offset[:, None] + self.form.scale[:, None] * state, self.low, self.high)
+        values = self.form.scale[:, None] * state
+        values += self.form.offset[:, None]
+        return np.clip(values, self.low, self.high, out=values)
 
     def _outcome(self) -> Outcome:
         values = self._to_units(self.last)
         # Held values are reported as they were given, not after a trip to the squash's scale and back.
         held, given, added = self.batch.forced_at(int(self.steps.max()), self.form.fixed)
-        uncut = np.where(held, given + added, np.where(self.form.linear[:, None], self.uncut, values))
-        values = np.where(held, np.clip(uncut, self.low, self.high), values)
+        uncut, rows = np.where(self.form.linear[:, None], self.uncut, values), held.any(axis=1)
+        uncut[rows] = np.where(held[rows], given[rows] + added[rows], uncut[rows])
+        values[rows] = np.where(
+            held[rows], np.clip(uncut[rows], self.low[rows], self.high[rows]), values[rows]
+        )
         trace = self._to_units(np.array(self.trace)) if self.batch.trace else None
-        low, high = self._to_units(self.cycle_low), self._to_units(self.cycle_high)
+        low, high = (
+            map(self._to_units, (self.cycle_low, self.cycle_high)) if self.period.any() else [values] * 2
+        )
         uncut = np.array([*self.uncut_trace[:-1], uncut])
         return Outcome(self.status, self.steps, values, uncut, trace, self.period, low, high)

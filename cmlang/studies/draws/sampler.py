@@ -75,6 +75,9 @@ class Sampler:
         return np.concatenate([self.unknown[:0], *normal])
 
     def _at_levels(self, levels: Callable[[Ints], Floats], count: int) -> Floats:
+        if len(self._declared) == 1 and len(self._declared[0][1]) == len(self.unknown):
+            quantile, _, parameters = self._declared[0]  # one shape for all links, so nothing to interleave
+            return quantile(levels(self.unknown), *parameters)
         weights = np.empty((len(self.unknown), count))
         declared = np.zeros(len(weights), dtype=bool)
         for quantile, rows, parameters in self._declared:
