@@ -3,14 +3,17 @@
 The chunks and the order of their results never depend on the workers, so neither does any result.
 """
 
+import os
 import signal
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, TypeAlias, TypeVar
 
-from cmlang.diagnostics import error
+from cmlang.diagnostics import CmError, error
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -22,6 +25,7 @@ WORTH_STARTING_SECONDS = 0.8
 # Chunks are sent in parcels that take about this long.
 _PARCEL_SECONDS = 0.1
 _CONNECT_SECONDS = 10
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 
 
 class Workers:
@@ -52,15 +56,16 @@ class Workers:
         return Workers, ()
 
     def map(self, work: Callable[[Task], Result], tasks: Sequence[Task], doing: str) -> Iterator[Result]:
+        """`work` may call this again. Only the outermost call reports progress."""
         if self._busy or len(tasks) < 2:
-            yield from map(work, tasks)
+            yield from self._results(work, tasks)
             return
-        self._busy = True
+        self._busy, progress = True, self._progress or (lambda *_: None)
         try:
             with _one_blas_thread():
+                progress(doing, 0, len(tasks))
                 for done, result in enumerate(self._results(work, tasks), start=1):
-                    if self._progress:
-                        self._progress(doing, done, len(tasks))
+                    progress(doing, done, len(tasks))
                     yield result
         finally:
             self._busy = False
@@ -70,78 +75,151 @@ class Workers:
         began = time.perf_counter()
         for done, task in enumerate(tasks, start=1):
             yield work(task)
-            each = (time.perf_counter() - began) / done
-            left = each * (len(tasks) - done)
-            if not self._pool and self._jobs != 1 and left > WORTH_STARTING_SECONDS and done < len(tasks) - 1:
+            if done < len(tasks) - 1:
+                each = (time.perf_counter() - began) / done
+                left = each * (len(tasks) - done)
+                if not self._pool and left > WORTH_STARTING_SECONDS:
+                    self._start_processes()
+                if self._pool and self._pool.takes(each, left):
+                    yield from _sent(self._pool, work, tasks[done:], each)
+                    return
+
+    def _start_processes(self) -> None:
+        if self._jobs != 1:
+            from loky import cpu_count
+
+            self._jobs = min(self._jobs or cpu_count(), cpu_count())
+            if self._jobs > 1:
                 self._pool = _Processes(self._jobs)
-            if self._pool and self._pool.takes(left):
-                yield from _sent(self._pool, work, tasks[done:], each)
-                return
 
 
 def _sent(pool: "_Processes | _Cluster", work: Any, tasks: Sequence[Any], each: float) -> Iterator[Any]:
     """Only a few parcels are under way at a time, so that finished ones cannot pile up in memory."""
-    import cloudpickle
+    from cloudpickle import dumps, loads
 
-    packed = cloudpickle.dumps(work)
-    size = max(1, min(round(_PARCEL_SECONDS / each), len(tasks) // (4 * pool.size)))
+    began = time.perf_counter()
+    packed = dumps(work)
+    # Every parcel unpacks the work anew, so a large model gets larger parcels.
+    seconds = max(_PARCEL_SECONDS, 10 * (time.perf_counter() - began))
+    size = max(1, min(round(seconds / max(each, 1e-6)), len(tasks) // (4 * pool.size)))
     pending: deque[Any] = deque()
     for first in range(0, len(tasks), size):
-        pending.append(pool.submit(packed, tasks[first : first + size]))
-        if len(pending) > 3 * pool.size:
-            yield from pool.result(pending.popleft())
-    while pending:
-        yield from pool.result(pending.popleft())
+        pending.append(pool.submit(packed, dumps(tasks[first : first + size])))
+        while len(pending) > (3 * pool.size if first + size < len(tasks) else 0):
+            results, fault = loads(pool.result(pending.popleft()))
+            yield from results
+            if fault:
+                raise fault
 
 
-def _do_parcel(packed: bytes, tasks: Sequence[Any]) -> list[Any]:
-    import cloudpickle
+def _do_parcel(packed_work: bytes, packed_tasks: bytes) -> bytes:
+    """Bytes go both ways, since Dask would rebuild the tuples among tasks, and cut a long error short."""
+    from cloudpickle import dumps, loads
 
-    work = cloudpickle.loads(packed)
-    with _one_blas_thread():
-        return list(map(work, tasks))
+    work, results, fault = loads(packed_work), [], None
+    _limit_blas()  # for good: a Dask worker's other threads may be in parcels of their own
+    try:
+        for task in loads(packed_tasks):
+            results.append(work(task))
+    except CmError as raised:
+        fault = raised
+    packed: bytes = dumps((results, fault))
+    return packed
 
 
-def _one_blas_thread() -> Any:
-    """The order of a threaded sum, and so its last digit, depends on the number of threads."""
+def _limit_blas() -> Any:
+    """The order of a threaded sum, and so its last digit, depends on the number of threads.
+
+    The variable is for SciPy's own BLAS, which the work may be the first to load.
+    """
     from threadpoolctl import threadpool_limits
 
+    os.environ[_BLAS_THREADS] = "1"
     return threadpool_limits(1, "blas")
 
 
-def _prepare_process() -> None:
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    from threadpoolctl import threadpool_info, threadpool_limits
+
+    most = max((each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"), default=1)
+    stated, limiter = os.environ.get(_BLAS_THREADS), _limit_blas()
+    try:
+        yield
+    finally:
+        if stated is None:
+            os.environ.pop(_BLAS_THREADS, None)
+        else:
+            os.environ[_BLAS_THREADS] = stated
+        threadpool_limits(most, "blas")  # for a library that was loaded meanwhile
+        limiter.restore_original_limits()
+
+
+def _prepare_process(parent: int) -> None:
+    """Ctrl-C is the parent's to handle. If that is killed outright, nobody else would end this process."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=end_with_parent, daemon=True).start()
     import numpy  # noqa: F401
 
 
 class _Processes:
-    def __init__(self, jobs: int | None) -> None:
-        import loky
+    def __init__(self, size: int) -> None:
+        from concurrent.futures import ThreadPoolExecutor
 
-        self.size: int = min(jobs or loky.cpu_count(), loky.cpu_count())
-        self._executor = loky.ProcessPoolExecutor(
-            self.size, initializer=_prepare_process, env={"OPENBLAS_NUM_THREADS": "1"}
+        self.size = size
+        starter = ThreadPoolExecutor(1)
+        self._starting = starter.submit(self._start)
+        starter.shutdown(wait=False)
+
+    def _start(self) -> Any:
+        """In a thread of its own, which Ctrl-C cannot cut short and whose blocked signal children inherit."""
+        from multiprocessing import resource_tracker
+
+        from loky import ProcessPoolExecutor
+
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # first, since starting it unblocks the signal
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        self._executor = ProcessPoolExecutor(
+            self.size, initializer=_prepare_process, initargs=(os.getpid(),), env={_BLAS_THREADS: "1"}
         )
-        self._started = self._executor.submit(int) if self.size > 1 else None
+        return self._executor.submit(int)
 
-    def takes(self, seconds: float) -> bool:
-        return self._started is not None and self._started.done() and seconds > _PARCEL_SECONDS
+    def takes(self, each: float, left: float) -> bool:
+        """Where no process can be started, as without shared memory, all the work stays here."""
+        if each > WORTH_STARTING_SECONDS / 2:  # waiting for them is then quicker than one more chunk
+            return not self._starting.exception()
+        started = self._starting.done() and not self._starting.exception()
+        return started and self._starting.result().done() and left > _PARCEL_SECONDS
 
-    def submit(self, packed: bytes, tasks: Sequence[Any]) -> Any:
-        return self._executor.submit(_do_parcel, packed, tasks)
+    def submit(self, work: bytes, tasks: bytes) -> Any:
+        with self._explained():
+            return self._executor.submit(_do_parcel, work, tasks)
 
     def result(self, future: Any) -> Any:
+        with self._explained():
+            return future.result()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
         from loky import BrokenProcessPool
 
         try:
-            return future.result()
+            yield
         except BrokenProcessPool:
-            raise error(
-                "a worker process was stopped, perhaps for lack of memory", None, "try --jobs 1"
-            ) from None
+            message = "a worker process was stopped, perhaps for lack of memory"
+            raise error(message, None, "try --jobs 1") from None
 
     def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        if not self._starting.exception():
+            self._executor.shutdown(kill_workers=True)
 
 
 class _Cluster:
@@ -153,22 +231,52 @@ class _Cluster:
         except ImportError:
             hint = 'in cmlang\'s folder, run: pip install ".[cluster]"'
             raise error("--cluster needs Dask, which is not installed", None, hint) from None
+        self._address, hint = address, "give the address that dask scheduler prints"
+        if not address.strip():  # Dask would start a cluster of its own
+            raise error("the cluster's address is empty", None, hint)
         try:
             self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-            self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
-        except (OSError, ValueError) as fault:
-            hint = "give the address that dask scheduler prints, and start at least one dask worker"
+        except (OSError, ValueError, TypeError) as fault:
             raise error(f"no cluster answers at {address}: {fault}", None, hint) from None
+        try:
+            self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except OSError:
+            self.close()
+            hint = f"start one with: dask worker {address}"
+            raise error(f"the cluster at {address} has no workers", None, hint) from None
         self.size: int = max(1, sum(self._client.nthreads().values()))
 
-    def takes(self, seconds: float) -> bool:
+    def takes(self, each: float, left: float) -> bool:
         return True
 
-    def submit(self, packed: bytes, tasks: Sequence[Any]) -> Any:
-        return self._client.submit(_do_parcel, packed, tasks, pure=False)
+    def submit(self, work: bytes, tasks: bytes) -> Any:
+        with self._explained():
+            return self._client.submit(_do_parcel, work, tasks, pure=False)
 
     def result(self, future: Any) -> Any:
-        return future.result()
+        with self._explained():
+            return future.result()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            yield
+        except KilledWorker:
+            message = f"one part of the work has stopped several workers at {self._address}"
+            raise error(message, None, "give each worker more memory") from None
+        except Exception as fault:
+            if isinstance(fault, CancelledError) or self._client.status != "running":
+                message = f"the cluster at {self._address} has stopped answering"
+                raise error(message, None, "start it again, or leave out --cluster") from None
+            if isinstance(fault, ImportError) or "deserializ" in str(fault):
+                message = f"the cluster at {self._address} cannot load the work"
+                hint = "install this version of cmlang for its scheduler and every worker"
+                raise error(message, None, hint) from None
+            raise
 
     def close(self) -> None:
         self._client.close()

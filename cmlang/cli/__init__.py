@@ -16,7 +16,8 @@ from cmlang.diagnostics import CmError
 def cm() -> None:
     """Run cognitive models: what if, and what must we do?
 
-    Exit status: 0 done, 1 an expectation or goal was missed, 2 a fault in the model or the call.
+    Exit status: 0 done, 1 an expectation or goal was missed, 2 a fault in the model or the call,
+    130 interrupted.
     """
 
 

@@ -76,7 +76,7 @@ class Panel:
         if not len(self.links):
             return self.links.row, self.links.row
         rows = np.flatnonzero(links.origin == self.links.origin[:1])
-        rows = rows[np.array([stated is FROM_PANEL for stated in links.stated[rows]], dtype=bool)]
+        rows = rows[np.array([stated == FROM_PANEL for stated in links.stated[rows]], dtype=bool)]
         return rows, links.row[rows]
 
     def applied_to(self, links: Links, group: str | None) -> Links:

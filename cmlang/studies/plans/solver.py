@@ -1,5 +1,6 @@
 """Solves programs with HiGHS."""
 
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -20,6 +21,8 @@ _OPTIONS = {
     # On plans this heuristic finds nothing, and takes longer than the solve.
     "mip_heuristic_run_feasibility_jump": False,
 }
+# A linear program with no more entries than this is solved before anyone could wish to stop it.
+_QUICK_ENTRIES = 10_000
 _NO_SOLUTION = (highspy.HighsModelStatus.kInfeasible, highspy.HighsModelStatus.kUnboundedOrInfeasible)
 
 
@@ -107,7 +110,7 @@ class Solver:
         # HiGHS counts its time over all the runs of a linear program.
         left = self.deadline.left
         highs.setOptionValue("time_limit", left if mixed else highs.getRunTime() + max(left, 5.0))
-        highs.run()
+        _run_interruptibly(highs) if mixed or self.program.matrix.nnz > _QUICK_ENTRIES else highs.run()
         status = highs.getModelStatus()
         if status in _NO_SOLUTION:
             return Solution(None, proved=True)
@@ -118,6 +121,31 @@ class Solver:
         point = np.clip(found.col_value, self.program.low, self.program.high)
         duals, row_duals = (self._scale * np.array(part) for part in (found.col_dual, found.row_dual))
         return Solution(point, proved, float(self.objective @ point), duals, row_duals, 1e-9 * self._scale)
+
+
+def _run_interruptibly(highs: Any) -> None:
+    """Python sees Ctrl-C only between its own steps, so the solve gets a thread and this one waits."""
+    ended, faults = threading.Event(), []
+
+    def solve() -> None:
+        try:
+            highs.run()
+            highs.resetGlobalScheduler(False)  # as highspy does, against a deadlock on Windows
+        except Exception as fault:
+            faults.append(fault)
+        finally:
+            ended.set()
+
+    try:
+        threading.Thread(target=solve, daemon=True).start()
+        while not ended.wait(0.1):
+            pass
+    except BaseException:
+        highs.setOptionValue("time_limit", 0.0)  # it stops when it next looks at its clock
+        ended.wait(0.2)
+        raise
+    if faults:
+        raise faults[0]
 
 
 def _leaking(program: Program, point: Floats) -> int | None:
