@@ -13,7 +13,7 @@ _HEADING = "Links worth asking about"
 
 
 def varies(spread: Spread) -> bool:
-    return spread["sd"] > 1e-9 * max(1.0, abs(spread["mean"]))
+    return spread["sd"] > max(1e-9, 1e-13 * abs(spread["mean"]))
 
 
 def left_out(run: Run) -> float:

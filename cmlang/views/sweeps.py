@@ -35,7 +35,9 @@ def _concepts(cases: list[Run]) -> tuple[list[str], int]:
         name
         for name in every
         if any(
-            _moves(run, name) or direction(run["values"][name] - rested[0]["values"][name], 1e-9)
+            _moves(run, name)
+            or direction(run["values"][name] - rested[0]["values"][name], 1e-9)
+            or (run["change"] is None and "spread" in run and varies(run["spread"][name]))
             for run in rested
         )
     ] or every
@@ -46,7 +48,7 @@ def _concepts(cases: list[Run]) -> tuple[list[str], int]:
 
 def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
     names, unchanged = _concepts(cases)
-    changes = any(_moves(run, name) for run in cases for name in names)
+    changes = any(_moves(run, name) for run in cases if run["change"] for name in names)
     spreads = [run.get("change_spread", {}) if changes else run.get("spread", {}) for run in cases]
     drawn = any(varies(spread[name]) for spread in spreads if spread for name in names)
     rows = []
@@ -69,10 +71,12 @@ def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
         notes.append(
             f"{counted(unchanged, 'other concept')} {'does' if unchanged == 1 else 'do'} not change."
         )
+    if any(at_rest(run) and run["change"] is None for run in cases):
+        notes.append("There is no change to show where the baseline does not settle.")
     if drawn and changes:
         header.append("chance")
         notes.append("The spread is that of the change.")
-    return table(header, rows[:_MOST_ROWS]) + _notes(notes, cases, caption) + _draw_notes(cases)
+    return table(header, rows[:_MOST_ROWS]) + _notes(notes, cases, caption) + _draw_notes(cases, drawn)
 
 
 def _cut_short(shown: int, rows: int) -> list[str]:
@@ -87,12 +91,12 @@ def _notes(notes: list[str], cases: list[Run], caption: Captions) -> list[str]:
     return wrapped(" ".join(notes)) if notes else []
 
 
-def _draw_notes(cases: list[Run]) -> list[str]:
+def _draw_notes(cases: list[Run], has_columns: bool) -> list[str]:
     drawn = [run for run in cases if "draws" in run]
     worst = max(drawn, key=left_out, default=None)
     if worst and left_out(worst):
         return [*wrapped(f"Fewest draws settle where {choice_text(worst['vary'])}:"), *draws_note(worst)]
-    return next(filter(None, map(draws_note, drawn)), [])
+    return next(filter(None, map(draws_note, drawn)), []) * has_columns
 
 
 def _shown(values: list[float | None], signed: bool) -> list[str]:
@@ -120,6 +124,8 @@ def _goals(cases: list[Run], caption: Captions) -> list[str]:
     notes = _cut_short(min(len(rows), _MOST_ROWS), len(rows))
     if not all(map(reaches_goal, plans)):
         notes.append("A case that misses its goal shows the plan that comes closest.")
+    if any(plan["assurance"]["by"] == "search" for plan in plans if "assurance" in plan):
+        notes.append("A worst case for 100% comes from a search, and is not proved.")
     if plans[0]["steps"]:
         notes.append("+ is a lever's total rise. --csv gives each plan by period.")
     return table([", ".join(cases[0]["vary"]), *header], rows[:_MOST_ROWS]) + _notes(notes, cases, caption)

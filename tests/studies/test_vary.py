@@ -152,3 +152,10 @@ def test_a_concept_named_like_a_varied_setting_keeps_its_rows():
     model = "concept rain = 0.5", "concept start, crop", "rain -> start, crop : 1", "steps = 1"
     text = str(run(*model, block("s", "hold rain = 1", "vary start = 0, 1")))
     assert any(line.startswith("start ") for line in text.partition("Scenario s")[2].splitlines())
+
+
+def test_the_table_shows_the_spread_of_values_where_the_baseline_cycles():
+    model = "squash = bivalent", "concept a = 1 bias 0.5", "concept d = 1", "concept b", "a -> a : -1"
+    text = str(run(*model, "d -> b : -1..2", block("s", "vary hold a = 0, 1"))).partition("Scenario s")[2]
+    assert ["b", "0", "1", "0", "1"] in map(str.split, text.splitlines())
+    assert "the baseline does not settle" in " ".join(text.split())
