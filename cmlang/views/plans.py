@@ -6,7 +6,7 @@ from cmlang.studies.results import Plan, Run, at_rest, reaches_goal
 from cmlang.text import listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figure, figures, percent, table, wrapped
-from cmlang.views.runs import cuts, ending, paths
+from cmlang.views.runs import cuts, paths
 from cmlang.views.spreads import draws_note, sensitivity_lines
 
 
@@ -14,12 +14,14 @@ def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
     plan = run["plan"]
     periods = [str(period) for period in run.get("periods") or range(1, len(plan["cost_by_period"]) + 1)]
     if not at_rest(run):
-        return ["Status: not found. No plan that was tried brings the map to rest.", *ending(run)]
+        return _restless(run)
     by_period = bool(plan["steps"])
     sections = [
         _verdict(run, caption),
+        _conditions(run),
         _conflict(plan),
         _held(plan, caption),
+        [] if by_period else _changes(run, caption),
         _steps(plan, periods, caption),
         _targets(run, periods, caption) if by_period else [],
         _costs(plan, periods) if by_period else [],
@@ -31,6 +33,24 @@ def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
     return [line for section in sections if section for line in ["", *section]][1:] + cuts(
         run["cuts"], caption
     )
+
+
+def _restless(run: Run) -> list[str]:
+    fault = f"repeat every {run['period']} steps" if run["status"] == "cycle" else "keep moving"
+    advice = (
+        "Weaken the loop that has no delay, or give a link in it one."
+        if "periods" in run
+        else "Add a lever inside the loop, or plan for a fixed number of steps, such as: steps = 10"
+    )
+    return wrapped(
+        f"Status: not found. No plan that was tried within the limits lets the map settle: "
+        f"its values {fault}, so they meet no goal. {advice}"
+    )
+
+
+def _digits(values: list[float], usual: int) -> int:
+    """A move just past a threshold fails if it is rounded, so one of up to 6 digits is shown whole."""
+    return 6 if all(float(f"{value:.6g}") == value for value in values) else usual
 
 
 def target_names(plan: Plan) -> list[str]:
@@ -80,12 +100,31 @@ def _spread(run: Run, caption: Captions) -> list[str]:
 
 
 def _held(plan: Plan, caption: Captions) -> list[str]:
+    rows, unmoved = [], []
+    for each in plan["growth"]:
+        name, held = caption(each["lever"]), plan["held"].get(each["lever"])
+        if held is not None and each["total"]:
+            shown = figure(each["start"]), figure(held, digits=_digits([held], 4))
+            rows.append([name, *shown, figure(each["total"], signed=True), figure(each["cost"])])
+        elif held is not None:
+            unmoved.append(name)
+    lines = table(["Hold", "from", "at", "change", "cost"], rows) if rows else []
+    return lines + (wrapped(f"Held where they were, at no cost: {listed(unmoved)}.") if unmoved else [])
+
+
+def _changes(run: Run, caption: Captions) -> list[str]:
+    change, values = run.get("change"), run["values"]
+    if not change:
+        return []
     rows = [
-        [caption(each["lever"]), *figures([each["start"], plan["held"][each["lever"]]]), figure(each["cost"])]
-        for each in plan["growth"]
-        if each["lever"] in plan["held"]
+        [
+            caption(name),
+            *figures([values[name] - change[name], values[name]]),
+            figure(change[name], signed=True),
+        ]
+        for name in target_names(run["plan"])
     ]
-    return table(["Hold", "baseline", "at", "cost"], rows) if rows else []
+    return table(["Targets", "baseline", "with the plan", "change"], rows)
 
 
 def _verdict(run: Run, caption: Captions) -> list[str]:
@@ -102,19 +141,28 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
             "optimal": f"{best} Status: optimal (proved).",
             "found": f"{found} Status: found (a better one may exist).",
             "infeasible": f"No plan meets this goal. Status: infeasible (proved). The nearest costs {cost}.",
-            "not found": f"Status: not found, though a plan may exist. The nearest costs {cost}.",
+            "not found": "The search found no plan that meets this goal. Status: not found (one may exist). "
+            f"The nearest costs {cost}.",
         }[plan["status"]]
     )
+    return lines + _chance(run, caption)
+
+
+def _conditions(run: Run) -> list[str]:
+    """A settled state has no time."""
+    plan, timed = run["plan"], run["status"] != "settled"
     rows = [
-        [each["text"], figure(each["value"], digits=6), str(each["at"]), "met" if each["met"] else "MISSED"]
+        [
+            each["text"],
+            figure(each["value"], digits=6),
+            *[str(each["at"])] * timed,
+            "met" if each["met"] else "MISSED",
+        ]
         for each in plan["conditions"]
     ]
-    value = "value" if reaches_goal(plan) else "closest"
-    value = "nominal" if "assurance" in plan else value
-    lines += _chance(run, caption)
-    return lines + (
-        ["", *table(["Condition", value, "period" if "periods" in run else "step", ""], rows)] if rows else []
-    )
+    value = "nominal" if "assurance" in plan else "value" if reaches_goal(plan) else "closest"
+    when = ["period" if "periods" in run else "step"] * timed
+    return table(["Condition", value, *when, ""], rows) if rows else []
 
 
 def _conflict(plan: Plan) -> list[str]:
@@ -127,11 +175,11 @@ def _steps(plan: Plan, periods: list[str], caption: Captions) -> list[str]:
     rows = [
         [
             caption(name),
-            *(shown if step else "-" for shown, step in zip(figures(row, digits=3), row, strict=True)),
+            *(shown if step else "-" for shown, step in zip(figures(row, digits=digits), row, strict=True)),
         ]
         for name, steps in plan["steps"].items()
         if any(steps)
-        for row in [[*steps, sum(steps)]]
+        for row, digits in [([*steps, sum(steps)], _digits(steps, 3))]
     ]
     idle = [caption(name) for name, steps in plan["steps"].items() if not any(steps)]
     lines = table(["Raise by", *periods, "total"], rows) if rows else []

@@ -44,6 +44,19 @@ class Choices:
         """The nearest plans that each lever's own range allows."""
         return np.where(self.whole[:, None], plans.round(), plans).clip(self.low[:, None], self.high[:, None])
 
+    def rounded(self, plans: Floats) -> Floats:
+        """As `allowed`, but a whole lever's total so far is rounded, so that small steps add up."""
+        if self.whole.any():
+            so_far = np.floor(np.cumsum(self.steps(plans), axis=1) + 0.5)
+            steps = np.diff(so_far, axis=1, prepend=0)[:, self.period, self.lever].T
+            plans = np.where(self.whole[:, None], steps, plans)
+        return self.allowed(plans)
+
+    def to_ends(self, plan: Floats) -> Floats:
+        """A column for each lever that takes it to its low end, and then one for each to its high end."""
+        own = self.lever[:, None] == np.arange(len(self.goal.levers))
+        return np.hstack([own * (end - plan)[:, None] for end in (self.low, self.high)])
+
     def cost(self, plans: Floats) -> Floats:
         cost: Floats = self.levers.costs(self.steps(plans)).sum(axis=(-2, -1))
         return cost

@@ -1,6 +1,7 @@
 """Polishes a plan in a smooth map with SciPy's SLSQP, as if no lever had to be whole."""
 
 import warnings
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
@@ -9,13 +10,16 @@ from scipy.optimize import Bounds, LinearConstraint, minimize
 from cmlang.arrays import Floats
 from cmlang.studies.plans.program import Builder
 from cmlang.studies.plans.scales import UNITS
+from cmlang.studies.plans.solver import Deadline
 from cmlang.studies.plans.trials import Trials
 
 # SLSQP's work grows as the cube of this.
 MOST_MOVES = 150
+# At a kink it spends ten runs on each step, and gets nowhere.
+_MOST_RUNS = 80
 
 
-def polished(trials: Trials, plan: Floats, scales: Floats) -> Floats:
+def polished(trials: Trials, plan: Floats, scales: Floats, deadline: Deadline) -> Floats:
     """`scales` are the cells' own sizes. SLSQP may end anywhere, so the caller judges the answer."""
     choices, builder = trials.choices, Builder()
     columns = choices.add_to(builder, trials.sizes, choices.low, choices.high, whole=False)
@@ -28,6 +32,8 @@ def polished(trials: Trials, plan: Floats, scales: Floats) -> Floats:
     # Both give a row for each cell, and a last one for the aim.
     @lru_cache(maxsize=1)
     def values(key: bytes) -> Floats:
+        if not deadline.left or values.cache_info().misses > _MOST_RUNS:
+            raise TimeoutError
         return np.nan_to_num(np.vstack(trials.run(plan_at(key)[:, None]))[:, 0], neginf=-1e6)
 
     @lru_cache(maxsize=1)
@@ -59,7 +65,9 @@ def polished(trials: Trials, plan: Floats, scales: Floats) -> Floats:
     if limited.any():
         ends = (bounds[limited] / UNITS for bounds in (program.row_low, program.row_high))
         constraints.append(LinearConstraint(program.matrix[limited].toarray(), *ends))
-    with warnings.catch_warnings(action="ignore"):  # of steps that it has cut back to the bounds
+    points = [start]
+    # SLSQP warns of steps that it has cut back to the bounds.
+    with warnings.catch_warnings(action="ignore"), suppress(TimeoutError):
         found = minimize(
             objective,
             start,
@@ -67,6 +75,8 @@ def polished(trials: Trials, plan: Floats, scales: Floats) -> Floats:
             jac=gradient,
             bounds=Bounds(program.low / UNITS, program.high / UNITS),
             constraints=constraints,
+            callback=lambda point: points.append(point.copy()),
             options={"ftol": 1e-10, "maxiter": 60},
         )
-    return plan_at(found.x.tobytes()) if np.isfinite(found.x).all() else plan
+        points.append(found.x)
+    return plan_at(points[-1].tobytes()) if np.isfinite(points[-1]).all() else plan

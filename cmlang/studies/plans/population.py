@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from cmlang.arrays import Floats, Ints
+from cmlang.studies.plans.choices import Choices
 from cmlang.studies.plans.solver import Deadline
 from cmlang.studies.plans.trials import Trials
 
 # From moves x plans: by how much each plan misses the conditions, and its loss in the aim.
 Judge = Callable[[Floats], tuple[Floats, Floats]]
-# Runs that never settle take 10,000 steps each, so a search also ends by the steps that it has run.
-_MOST_STEPS_RUN = 150_000
+# A run may take thousands of steps to settle, so a search also ends by the steps that it has run.
+_MOST_STEPS_RUN = 60_000
 _PATIENCE = 40
 
 
@@ -22,8 +23,8 @@ class Population:
         self.trials, self.choices, self.judge = trials, trials.choices, judge
         self.random = np.random.default_rng(trials.goal.circumstances.settings.seed)
         plans = self.choices.allowed(np.column_stack([*known, self._scattered(4 * size)]))
-        standing = self._standing(plans)
-        best = _ranked(standing)[:size]
+        standing = standing_of(self.choices, judge, plans)
+        best = ranked(standing)[:size]
         self.plans, self.standing = plans[:, best], standing[:, best]
 
     def _scattered(self, count: int) -> Floats:
@@ -43,22 +44,18 @@ class Population:
         plans = idle + used * scale * (low + shares * (high - low) - idle)
         return np.column_stack([idle, choices.low, choices.high, plans])
 
-    def _standing(self, plans: Floats) -> Floats:
-        miss, loss = self.judge(plans)
-        return np.array([self.choices.excess(plans), miss, loss, self.choices.cost(plans)])
-
     def evolve(self, generations: int, deadline: Deadline) -> None:
         last_step, best, since = self.trials.steps_run + _MOST_STEPS_RUN, self.standing[:, 0], 0
         for _ in range(generations):
             if self.trials.steps_run > last_step or since > _PATIENCE or not deadline.left:
                 break
             children = self.choices.allowed(self._children())
-            standing = self._standing(children)
+            standing = standing_of(self.choices, self.judge, children)
             # A child replaces only its own parent, which keeps plans of several kinds alive.
             first_gap = (standing != self.standing).argmax(axis=0), np.arange(standing.shape[1])
             better = standing[first_gap] <= self.standing[first_gap]
             self.plans[:, better], self.standing[:, better] = children[:, better], standing[:, better]
-            order = _ranked(self.standing)
+            order = ranked(self.standing)
             self.plans, self.standing = self.plans[:, order], self.standing[:, order]
             if np.allclose(self.standing[:, 0], best, rtol=1e-5, atol=0):
                 since += 1
@@ -99,5 +96,10 @@ class Population:
         return [self.plans[:, at].copy() for at in chosen]
 
 
-def _ranked(standing: Floats) -> Ints:
+def standing_of(choices: Choices, judge: Judge, plans: Floats) -> Floats:
+    miss, loss = judge(plans)
+    return np.array([choices.excess(plans), miss, loss, choices.cost(plans)])
+
+
+def ranked(standing: Floats) -> Ints:
     return np.lexsort(standing[::-1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cmlang.arrays import Floats
-from cmlang.ir.blocks import Condition, Goal
+from cmlang.ir.blocks import Condition, Goal, slack
 from cmlang.studies.conditions import Cells
 from cmlang.studies.plans.levers import levers_of
 from cmlang.studies.plans.moves import moves_of
@@ -39,7 +39,19 @@ class Replay:
         for near in (np.round(steps * grid) / grid, levers.low, levers.high, idle):
             close = (np.abs(near - steps) <= 2e-6 * size) & ~levers.whole
             tidy = np.where(close, near, tidy).clip(levers.low, levers.high)
-        return other if (other := Replay(goal, tidy, simulator)).meets_goal else replay
+        if (tidy == steps).all() or not (other := Replay(goal, tidy, simulator)).outcome.at_rest[0]:
+            return replay
+        return other if other._does_as_well_as(replay) else replay
+
+    def _does_as_well_as(self, other: "Replay") -> bool:
+        if aim := self.goal.aim:
+            own, others = (aim.direction * each.outcome.values[aim.concept, 0] for each in (self, other))
+            if own < others - slack(others):
+                return False
+        misses_more = (
+            self._misses > np.where(other._misses > self.cells.slack, other._misses, 0) + self.cells.slack
+        )
+        return self.within_limits >= other.within_limits and not misses_more.any()
 
     def misses(self, condition: Condition) -> Floats:
         """By how much each of the condition's cells is missed. Below 0 there is room to spare."""
@@ -75,7 +87,9 @@ class Replay:
     def search_result(self, found: bool) -> Run:
         """A plan that falls short has stopped at some limits, which stand in its way."""
         run, levers = self.result("found" if found else "not found"), self.levers
-        if not found:
+        if not self.outcome.at_rest[0]:
+            run["plan"]["closest"], run["plan"]["conflict"] = {}, []
+        elif not found:
             lines = [(text, place) for text, place, over in levers.overruns(self.steps) if over > -1e3]
             at_end = (self.steps == levers.low) | (self.steps == levers.high)
             stopped = (at_end & (self.steps != levers.origin * levers.may_move)).any(axis=0)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cmlang import limits
-from cmlang.arrays import Floats
+from cmlang.arrays import Flags, Floats
 from cmlang.diagnostics import error
-from cmlang.engine.batch import FOREVER, Batch, Outcome, Windows
+from cmlang.engine.batch import FOREVER, Batch, Outcome, Status, Windows
 from cmlang.engine.simulate import simulate
 from cmlang.ir.blocks import Goal
+from cmlang.ir.settings import MOST_FREE_STEPS
 from cmlang.studies.conditions import Cells
 from cmlang.studies.draws.drawn_map import DrawnMap, Weights
 from cmlang.studies.plans.choices import Choices
@@ -27,7 +28,9 @@ class Tried(NamedTuple):
 
 
 class Trials:
-    """`steps_run` counts the steps of all batches so far, by which a search ends alike on every machine."""
+    """`steps_run` counts the steps of all batches so far, and `stalls` the batches that ran to the limit
+    for a run that does not settle. By these a search ends alike on every machine.
+    """
 
     def __init__(self, goal: Goal, simulator: Simulator) -> None:
         scenario, settings = goal.circumstances, goal.circumstances.settings
@@ -40,7 +43,9 @@ class Trials:
         self.form = simulator.form(settings, scenario.links)
         self.drawn = DrawnMap(simulator.maps.under(settings), scenario.links, simulator.backend)
         self.idle = moves_of(goal, self.choices.steps(0 * self.choices.idle)).added_to(scenario)
-        self.steps_run = 0
+        self.steps_run = self.stalls = 0
+        jumps = np.array([squash.name in ("bivalent", "trivalent") for squash in self.form.squashes])
+        self.stepped: Flags = jumps[self.form.squash_of]
         # The share of its size by which a move is nudged to find a slope. A run's own error must not show.
         self.nudge = float(np.clip(np.sqrt(settings.tolerance), 1e-5, 0.03))
 
@@ -53,13 +58,27 @@ class Trials:
             runs = np.arange(first, min(total, first + size))
             own = weights if not weights or len(runs) == draws == total else weights.take(runs % draws)
             outcome = self._outcome(plans[:, runs // draws] if plans.shape[1] > 1 else plans, own)
-            self.steps_run += int(outcome.steps.max())
             tried.margins[:, runs] = self.cells.margins(outcome)
             value = aim.direction * outcome.values[aim.concept] if aim else 0.0
             tried.aim[runs] = np.where(outcome.at_rest, value, -np.inf)
         return tried
 
+    def final_values(self, plans: Floats) -> Floats:
+        """concepts x plans, under the nominal weights."""
+        size = self.drawn.chunk_size
+        chunks = (plans[:, first : first + size] for first in range(0, plans.shape[1], size))
+        return np.hstack([self._outcome(chunk, None).values for chunk in chunks])
+
     def _outcome(self, plans: Floats, weights: Weights | None) -> Outcome:
+        outcome = self._simulated(plans, weights)
+        self.steps_run += (steps := int(outcome.steps.max()))
+        if self.idle.settings.dendritic:
+            self.stalls += bool((outcome.status == Status.UNSETTLED).any())
+        elif not self.idle.settings.steps:
+            self.stalls += steps == MOST_FREE_STEPS
+        return outcome
+
+    def _simulated(self, plans: Floats, weights: Weights | None) -> Outcome:
         if weights:
             footing = self.drawn.footing(self.idle, weights)
             batch = self.drawn.batch(self.idle, weights, footing, self.cells.need_trace)
@@ -108,7 +127,7 @@ class Trials:
         budgets = [self.goal.settings.budget, max(self.goal.period_budgets or [np.inf])]
         most = min(budget for budget in budgets if budget is not None)
         widths = np.where(choices.high > choices.low, choices.high - choices.low, 1.0)
-        affordable = np.divide(most, choices.price, out=widths.copy(), where=choices.price * most > 0)
+        affordable = np.divide(most, choices.price, out=widths.copy(), where=(choices.price > 0) & (most > 0))
         shares = 10.0 ** np.arange(-15, 1)
         offsets = (choices.lever == np.arange(count)[:, None]).T[:, :, None, None] * (
             widths[:, None, None, None] * shares[:, None] * [1, -1]

@@ -1,0 +1,181 @@
+"""Goals in nonlinear maps, against closed forms and the best plan on a grid."""
+
+import math
+import random
+
+import pytest
+from pytest import approx
+
+import cmlang
+from cmlang.engine import iterated
+from cmlang.studies.plans import trials
+from cmlang.views.plans import plan_lines
+from tests.studies.plans.cases import planned
+from tests.studies.plans.nonlinear import RandomGoal
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+ONE = "concept x = 2 in 0..10; concept y; x -> y : 1"
+GATES = (
+    "rule = dendritic; periods = 1..3; concept x = 2 in 0..10; concept z = 10 in 0..100; "
+    "concept y; x => y; z => y"
+)
+RING = (
+    "squash = bivalent; concept a = 1 bias 0.5; concept b; concept y; concept x = 0; a -> b : 1; b -> a : -1"
+)
+SPIRAL = (
+    "squash = tanh; concept a = 0.1 bias 0; concept b; concept x = 0.2; "
+    "a -> a : 0.9; b -> b : 0.9; a -> b : 0.7; b -> a : -0.73"
+)
+
+
+def text_of(model: str, goal: str) -> str:
+    return f"{model}; goal g {{; {goal}; }}; ".replace("; ", "\n")
+
+
+def plan_of(model: str, goal: str) -> dict:
+    return planned(text_of(model, goal))
+
+
+def logit(share: float) -> float:
+    return math.log(share / (1 - share))
+
+
+def neuron(inputs: int, needed: int) -> tuple[str, str]:
+    model = f"rule = dendritic; periods = 1..4; concept y threshold {needed}"
+    model += "".join(f"; concept x{at} = 0 in 0..10; x{at} => y" for at in range(inputs))
+    return model, "reach y >= 1" + "".join(f"; lever x{at} step 0..2 cost {at + 1}" for at in range(inputs))
+
+
+@pytest.mark.parametrize("kind", ["in", "steps", "dendritic"])
+@pytest.mark.parametrize("seed", range(3, 11))
+def test_no_plan_on_a_grid_is_better(kind, seed):
+    goal = RandomGoal(seed, kind, grid=1500 if kind == "in" else 20_000)
+    plan = planned(goal.text())
+    (sound,), (aim,), (cost,) = goal.judged(goal.moves_in(plan), slack=2e-7)
+    assert plan["cost"] == approx(cost, abs=1e-6)
+    assert plan["status"] == ("found" if sound else "not found")
+    meets, aims, costs = goal.judged(goal.grid)
+    if meets.any():
+        assert sound and aim >= aims[meets].max() - 1e-4
+        assert cost <= 1.002 * costs[meets & (aims >= aim - 1e-12)].min(initial=math.inf) + 1e-5
+
+
+@pytest.mark.parametrize("kind", ["in", "steps", "dendritic"])
+def test_the_order_of_lines_changes_nothing(kind):
+    goal, shuffler = RandomGoal(4, kind), random.Random(0)
+    plan = planned(goal.text())
+    shuffled = planned(goal.text(lambda lines: shuffler.sample(lines, len(lines))))
+    assert all(plan[key] == shuffled[key] for key in ("held", "steps", "cost"))
+
+
+@pytest.mark.parametrize("test", [">=", "="])
+def test_a_held_lever_inverts_the_sigmoid(test):
+    plan = plan_of(ONE, f"reach y {test} 0.7; lever x in 0..10 cost 3")
+    assert plan["held"]["x"] == approx(10 * logit(0.7), abs=1e-5)
+    assert plan["cost"] == approx(3 * (10 * logit(0.7) - 2), abs=1e-4)
+
+
+def test_a_fed_lever_is_paid_from_its_baseline_result():
+    assert plan_of(ONE, "reach y >= 0.7; lever y in 0..1")["cost"] == approx(0.7 - 1 / (1 + math.exp(-0.2)))
+
+
+def test_a_free_lever_moves_no_further_than_it_must():
+    assert plan_of(ONE, "reach y >= 0.5; lever x in 0..10 cost 0")["held"] == {"x": 2}
+    held = plan_of(ONE, "reach y >= 0.6; lever x in 0..10 cost 0")["held"]
+    assert held["x"] == approx(10 * logit(0.6), abs=1e-4)
+
+
+def test_steps_are_even_under_totals_and_budgets():
+    model = "steps = 5; concept x = 0 in 0..10; concept z = 0 in 0..10; concept y; x -> y : 1; z -> y : 0.5"
+    plan = plan_of(
+        model, "reach y >= 0.7; lever x step 0..3; lever z step 0..10 total 5..5; period_budget = 3"
+    )
+    # The last step comes too late to reach y.
+    assert plan["steps"]["x"] == approx([(10 * logit(0.7) - 2.5) / 4] * 4 + [0], abs=1e-5)
+    assert plan["steps"]["z"] == approx([1.25] * 4 + [0], abs=1e-5)
+
+
+def test_a_lever_with_no_real_limit_crosses_a_flat_stretch():
+    model = "rule = dendritic; concept x = 0; concept y squash sigmoid bias -300 in 0..100; x -> y : 0.01"
+    assert plan_of(model, "reach y >= 50; lever x step 0..1e9")["cost"] == approx(300 / 0.01)
+
+
+@pytest.mark.parametrize(("whole", "cost"), [("", 3 + 3 * 40), (" whole", 4 + 3 * 41)])
+def test_levers_stop_just_past_their_thresholds(whole, cost):
+    plan = plan_of(GATES, f"reach y >= 1; lever x step 0..1e9{whole}; lever z step 0..1e9 cost 3{whole}")
+    assert plan["cost"] == approx(cost, rel=2e-5)
+    assert all(max(steps) - min(steps) <= bool(whole) for steps in plan["steps"].values())
+
+
+@pytest.mark.parametrize(("inputs", "needed"), [(12, 12), (12, 5)])
+def test_a_neuron_is_fired_by_its_cheapest_inputs(inputs, needed):
+    assert plan_of(*neuron(inputs, needed))["cost"] == approx(5 * sum(range(needed + 1)), rel=2e-5)
+
+
+def test_a_narrow_band_between_two_thresholds_is_found():
+    model = (
+        "rule = dendritic; concept x = 0; concept a squash bivalent bias -5000; "
+        "concept b squash bivalent bias -5010; concept y; x -> a : 1; x -> b : 1; a => y; b =| y"
+    )
+    assert plan_of(model, "reach y >= 1; lever x step 0..1e9")["cost"] == approx(5000, rel=2e-5)
+
+
+def test_rounding_does_not_undo_an_aim():
+    run = (
+        cmlang.loads(
+            text_of("squash = bivalent; concept x = 0; concept y; x -> y : 1", "maximize y; lever x in 0..1")
+        )
+        .run()
+        .blocks["g"]
+    )
+    assert run["values"]["y"] == 1 and 0 < run["plan"]["cost"] < 1e-5
+
+
+def test_the_steps_on_the_screen_meet_the_goal():
+    model = cmlang.loads(text_of(GATES, "reach y >= 1; lever x step 0..9; lever z step 0..99"))
+    run = model.run().blocks["g"]
+    rows = [line.split() for line in plan_lines(run, str, False)]
+    shown = {name: next(row[1:4] for row in rows if row[:1] == [name]) for name in "xz"}
+    assert 2 + sum(map(float, shown["x"])) > 5 and 10 + sum(map(float, shown["z"])) > 50
+
+
+def test_an_unreachable_goal_shows_the_closest_and_what_stops_it():
+    model = f"{ONE}; concept z = 0; z -> y : 1"
+    plan = plan_of(model, "reach y >= 0.9; lever x in 0..10 cost 0.1; lever z in 0..1 cost 4; budget = 2.8")
+    assert plan["status"] == "not found"
+    assert plan["closest"]["y"] == approx(1 / (1 + math.exp(-1.5)))
+    assert [each["text"] for each in plan["conflict"]] == ["lever x in 0..10 cost 0.1", "budget = 2.8"]
+
+
+def test_a_cycle_meets_no_goal_and_has_no_closest_value():
+    plan = plan_of(f"{RING}; x -> y : 1", "reach y >= 1; lever x in 0..1")
+    assert (plan["status"], plan["closest"]) == ("not found", {})
+
+
+def test_a_lever_that_ends_a_cycle_is_paid_from_its_start():
+    plan = plan_of(f"{RING}; b -> y : 1", "reach y <= 0; lever a in 0..1 cost 7")
+    assert (plan["status"], plan["cost"]) == ("found", approx(7))
+
+
+@pytest.mark.parametrize(("weight", "status"), [(0.01, "not found"), (1, "found")])
+def test_a_map_that_never_settles_takes_few_batches(monkeypatch, weight, status):
+    long_batches = []
+
+    def counted(form, batch):
+        outcome = iterated.iterate(form, batch)
+        long_batches.append(outcome.steps.max() == 500)
+        return outcome
+
+    for module in (iterated, trials):
+        monkeypatch.setattr(module, "MOST_FREE_STEPS", 500)
+    monkeypatch.setattr(trials, "simulate", counted)
+    assert plan_of(f"{SPIRAL}; x -> a : {weight}", "reach a >= -0.9; lever x in 0..1")["status"] == status
+    assert 0 < sum(long_batches) <= 12
+
+
+@pytest.mark.parametrize("lever", ["lever x in 0..10", "steps = 3; lever x step 0..4"])
+def test_a_scenario_replays_the_plan(lever):
+    blocks = cmlang.loads(text_of(ONE, f"reach y >= 0.7; {lever}") + "scenario s { with g }").run().blocks
+    assert blocks["s"]["values"] == blocks["g"]["values"]
+    assert blocks["s"]["values"]["y"] == approx(0.7)
