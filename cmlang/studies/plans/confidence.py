@@ -1,20 +1,17 @@
-"""Plans that meet their conditions in a given share of draws.
-
-A draw's score is its smallest margin, each counted in its own standard deviations. The plan's chance is
-at least c exactly when the (1 - c) quantile of the scores is not below 0. The draws next to that quantile
-give its slope, as the mean of their slopes, and its curvature, from their covariance.
-"""
+"""Plans that meet their conditions in a given share of draws: made on some draws, confirmed on others."""
 
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtr, betaincinv, ndtri
+from scipy.special import bdtr, betaincinv
 
-from cmlang.arrays import Flags, Floats, Ints
+from cmlang.arrays import Floats
+from cmlang.diagnostics import error
 from cmlang.studies.draws.drawn_map import Chunk, Purpose, Weights
 from cmlang.studies.plans.descent import Descent, Local, Step
 from cmlang.studies.plans.population import Population
+from cmlang.studies.plans.quantiles import INWARD, Likely, Scales, margins_of
 from cmlang.studies.plans.search import has_thresholds
 from cmlang.studies.plans.solver import Deadline
 from cmlang.studies.plans.trials import Trials
@@ -22,14 +19,14 @@ from cmlang.workers import Workers
 
 LEAST_DRAWS = 20_000
 _MOST_DRAWS = 1_500_000
+_MOST_CONFIDENCE = 0.9999
 # The chance that fresh draws confirm a plan whose true chance is too low.
 RISK = 0.001
 # More draws confirm the plan if allowing for their sampling error would add more than this to its cost.
 _DEAREST_MARGIN = 0.01
-_MOST_BENDS = 40
-# In standard deviations. Each cell's own quantile only guards a step, and leaves the end to the joint one.
-_GUARD = 0.15
-_INWARD = 0.002
+# In standard deviations: a shortfall that other draws will not make good.
+_BEYOND_NOISE = 0.3
+_ROOM_TO_SPARE = 0.05
 
 
 class Confirmed(NamedTuple):
@@ -51,100 +48,15 @@ def allowed_failures(draws: int, confidence: float) -> int:
     return int(np.searchsorted(bdtr(failures, draws, 1 - confidence), RISK, "right")) - 1
 
 
-class Scales(NamedTuple):
-    """Each cell's size, which is its standard deviation if it is `random`."""
-
-    size: Floats
-    random: Flags
-
-    def scores(self, margins: Floats) -> Floats:
-        scores: Floats = (margins[self.random] / self.size[self.random, None]).min(axis=0, initial=1e3)
-        return np.where(np.isfinite(margins[0]), scores, -np.inf)
-
-
-def _margins(trials: Trials, plan: Floats, chunk: Chunk) -> Floats:
-    return trials.run(plan[:, None], trials.drawn.draw(chunk)).margins
-
-
-class Likely:
-    """The problem on the planning draws. Row 0 is the joint quantile, and then each cell has its own."""
-
-    precision = 1e-3
-
-    def __init__(self, trials: Trials, confidence: float, draws: int, workers: Workers) -> None:
-        self.trials, self.workers = trials, workers
-        self.chunks = trials.drawn.chunks(Purpose.PLAN, draws)
-        self.rank = allowed_failures(draws, confidence)
-        cells = trials.drawn.form.size * len(trials.goal.circumstances.settings.plan_times)
-        affordable = 2e7 / (len(trials.choices) * cells)
-        half = int(min(self.rank / 2, np.clip(affordable, 50, 0.015 * draws)))
-        self.band = slice(self.rank - half, self.rank + half + 1)
-        self.curvature = max(1.0, float(ndtri(confidence)))
-        self._known: dict[bytes, Floats] = {}
-
-    def margins(self, plan: Floats) -> Floats:
-        if (key := plan.tobytes()) not in self._known:
-            parts = self.workers.map(partial(_margins, self.trials, plan), self.chunks, "Planning")
-            self._known = {**dict(list(self._known.items())[-1:]), key: np.hstack(list(parts))}
-        return self._known[key]
-
-    def scales(self, plan: Floats) -> Scales:
-        margins, slack = self.margins(plan), self.trials.cells.slack
-        settled = margins[:, np.isfinite(margins[0])]
-        sd = settled.std(axis=1) if settled.size else 0 * slack
-        return Scales(np.where(sd > slack, sd, 1e5 * slack), sd > slack)
-
-    def _in_band(self, scores: Floats) -> Ints:
-        band = np.argsort(scores, kind="stable")[self.band]
-        # Draws that never settle fail whatever the plan, and have no slope.
-        return band[np.isfinite(scores[band])] if np.isfinite(scores[band[len(band) // 2]]) else band
-
-    def measure(self, scales: Scales, plan: Floats) -> Floats:
-        margins = self.margins(plan)
-        scores = scales.scores(margins)
-        own = np.partition(margins, self.rank, axis=1)[:, self.rank] / scales.size + _GUARD * scales.random
-        return np.append(scores[self._in_band(scores)].mean(), own)
-
-    def near(self, plan: Floats) -> Local:
-        trials, margins, scales = self.trials, self.margins(plan), self.scales(plan)
-        band = np.sort(self._in_band(scales.scores(margins)))
-        chunk_of, within = np.divmod(band, trials.drawn.chunk_size)
-        weights = Weights.joined(
-            [trials.drawn.draw(self.chunks[at]).take(within[chunk_of == at]) for at in sorted(set(chunk_of))]
-        )
-        counted = np.where(scales.random[:, None], margins[:, band] / scales.size[:, None], np.inf)
-        width = max(1, 2_000_000 // (len(band) * len(margins)))
-        parts = [slice(first, first + width) for first in range(0, len(plan), width)]
-        work = partial(_band_slopes, trials, plan, weights, scales, counted.argmin(axis=0))
-        own, joint = map(np.hstack, zip(*self.workers.map(work, parts, "Planning"), strict=True))
-        joint *= scales.random.any()
-        mean = joint.mean(axis=0)
-        _, spreads, axes = np.linalg.svd((joint - mean) * trials.sizes, full_matrices=False)
-        spreads *= np.sqrt(self.curvature / len(band))
-        bends = (spreads[:, None] * axes / trials.sizes)[spreads > max(1e-4, 1e-4 * spreads[0])][:_MOST_BENDS]
-        is_random = np.append(True, scales.random)
-        tolerance = np.where(is_random, 2 * _INWARD, np.append(0, trials.cells.slack / 2 / scales.size))
-        measure = partial(self.measure, scales)
-        return Local(plan, measure(plan), np.vstack([mean, own]), measure, tolerance, 0 * tolerance, bends)
-
-
-def _band_slopes(
-    trials: Trials, plan: Floats, weights: Weights, scales: Scales, deciding: Ints, moves: slice
-) -> tuple[Floats, Floats]:
-    """The mean slopes, cells x moves, and those of the cell that decides each draw, draws x moves."""
-    slopes = trials.slopes(plan, weights, moves).margins / scales.size[:, None, None]
-    return slopes.mean(axis=2), slopes[deciding, :, np.arange(len(deciding))]
-
-
 def _scored(trials: Trials, scales: Scales, plan: Floats, chunk: Chunk) -> tuple[Floats, Floats, int]:
     """The scores, each cell's lowest margin, and how many draws meet all."""
-    margins, slack = _margins(trials, plan, chunk), trials.cells.slack[:, None]
+    margins, slack = margins_of(trials, plan, chunk), trials.cells.slack[:, None]
     lowest = np.where(np.isfinite(margins), margins, np.inf).min(axis=1)
     return scales.scores(margins + slack), lowest, int(trials.cells.all_met(margins).sum())
 
 
 class Confirming:
-    """Judges plans on draws that had no part in their making. Its rows are those of `Likely`."""
+    """Judges plans on draws that had no part in their making."""
 
     def __init__(
         self, trials: Trials, scales: Scales, confidence: float, draws: int, workers: Workers
@@ -159,12 +71,16 @@ class Confirming:
             work = partial(_scored, self.trials, self.scales, plan)
             scores, lowest, met = zip(*self.workers.map(work, chunks, "Confirming the plan"), strict=True)
             joint = np.partition(np.concatenate(scores), self.failures)[self.failures]
-            own = np.where(self.scales.random, 1e3, np.min(lowest, axis=0) / self.scales.size)
+            own = np.min(lowest, axis=0) / self.scales.size
             self._known[key] = np.append(joint, own), sum(met)
         return self._known[key]
 
-    def measure(self, plan: Floats) -> Floats:
-        return self._judged(plan)[0]
+    def measure(self, local: Local, plan: Floats) -> Floats:
+        """The rows of a model by `Likely`, as these draws have them. The guards move with the joint row."""
+        fresh, (known,) = self._judged(plan)[0], np.nonzero(np.append(False, ~self.scales.random))
+        rows = self.scales.moved(local.measure(plan), fresh[0])
+        rows[known] = fresh[known]
+        return rows
 
     def confirms(self, plan: Floats) -> bool:
         return not self.trials.choices.excess(plan) and self.draws - self._judged(plan)[1] <= self.failures
@@ -177,27 +93,38 @@ def likely_plan(
     trials: Trials, start: Floats, confidence: float, workers: Workers, deadline: Deadline
 ) -> Confirmed:
     """The cheapest plan found whose chance is confirmed, or else the likeliest."""
-    draws = max(LEAST_DRAWS, round(200 / (1 - confidence)))
-    problem, descent = Likely(trials, confidence, draws, workers), Descent(trials, deadline)
-    local, standing = descent.improved(problem, start)
-    if has_thresholds(trials) or not standing.sound:
-        found = descent.improved(problem, _evolved(problem, [start, local.plan], confidence, deadline))
-        local, standing = min((local, standing), found, key=lambda each: each[1])
+    if confidence > _MOST_CONFIDENCE + 1e-12:
+        message = f"draws cannot confirm a confidence above {_MOST_CONFIDENCE:.2%}"
+        raise error(
+            message, trials.goal.setting_places["confidence"], "ask for less, or for 100%: the worst case"
+        )
+    draws = int(np.clip(round(200 / (1 - confidence)), LEAST_DRAWS, _MOST_DRAWS))
+    problem = Likely(trials, draws, allowed_failures(draws, confidence), workers)
+    descent = Descent(trials, deadline)
+    local = _planned(problem, descent, start, confidence)
     plan, scales = local.plan, problem.scales(local.plan)
-    if not np.isfinite(local.values).all():
+    if not np.isfinite(local.values).all() or local.values[0] < -_BEYOND_NOISE:
         return Confirming(trials, scales, confidence, draws, workers).result(plan)
 
     tolerance, inward = local.tolerance.copy(), local.inward.copy()
-    tolerance[0], inward[0] = 0.0, _INWARD
-    step = Step(trials, local._replace(tolerance=tolerance, inward=inward), 0.5, deadline)
-    scores = np.sort(scales.scores(problem.margins(plan)))
-    while 4 * draws <= _MOST_DRAWS and _margin_is_dear(step, scores, confidence, draws):
+    tolerance[0], inward[0] = 0.0, INWARD
+    local = local._replace(tolerance=tolerance, inward=inward)
+    step, scores = Step(trials, local, 0.5, deadline), np.sort(scales.scores(problem.margins(plan)))
+    while 4 * draws <= _most_draws(trials):
+        dearest = _DEAREST_MARGIN * (1 if 4 * draws <= _MOST_DRAWS else 3)
+        if _margin_share(step, scales, scores, confidence, draws) <= dearest:
+            break
         draws *= 4
     fresh = Confirming(trials, scales, confidence, draws, workers)
     candidates = [plan]
-    if np.isfinite(values := fresh.measure(plan)).all():
-        candidates.append(descent.corrected(step, values, fresh.measure)[0])
-    if has_thresholds(trials) or not any(map(fresh.confirms, candidates)):
+    if np.isfinite(values := fresh.measure(local, plan)).all():
+        # The planning draws, moved to agree with the fresh ones at this plan, try the steps at less cost.
+        for fit in descent.fitting(step, lambda other: local.measure(other) + values - local.values)[:2]:
+            candidates.append(descent.corrected(fit, values, partial(fresh.measure, local))[0])
+            if any(map(fresh.confirms, candidates)):
+                break
+    tight = (fresh.confirms(each) and fresh.measure(local, each)[0] < _ROOM_TO_SPARE for each in candidates)
+    if has_thresholds(trials) or not any(tight):
         candidates += _rescaled(trials, plan, fresh)
     if not (confirmed := [each for each in candidates if fresh.confirms(each)]):
         within = [each for each in candidates if not trials.choices.excess(each)] or candidates
@@ -206,25 +133,49 @@ def likely_plan(
     return fresh.result(descent.evened(local, plan, fresh.confirms))
 
 
-def _margin_is_dear(step: Step, scores: Floats, confidence: float, draws: int) -> bool:
-    """Compares the plans for the bare confidence and for what this many draws must show."""
+def _most_draws(trials: Trials) -> float:
+    """A small map with periods can afford more, which a cost that soars with the confidence needs."""
+    form = trials.drawn.form
+    cells = (form.size + len(form.links)) * len(form.settings.periods) if form.settings.dendritic else np.inf
+    return float(np.clip(5e8 / cells, _MOST_DRAWS, 10 * _MOST_DRAWS))
+
+
+def _planned(problem: Likely, descent: Descent, start: Floats, confidence: float) -> Local:
+    """The best plan for the planning draws."""
+    trials, form = problem.trials, problem.trials.drawn.form
+    if form.settings.dendritic and form.linear.all() and confidence >= 0.5:
+        start, is_best = problem.approached(start, descent)
+        if is_best:
+            return problem.near(start)
+    local, standing = descent.improved(problem, start)
+    if has_thresholds(trials) or not standing.sound:
+        found = descent.improved(
+            problem, _evolved(problem, [start, local.plan], confidence, descent.deadline)
+        )
+        local, standing = min((local, standing), found, key=lambda each: each[1])
+    return local
+
+
+def _margin_share(step: Step, scales: Scales, scores: Floats, confidence: float, draws: int) -> float:
+    """What the sampling error of this many draws adds to the cost, or takes from the aim, as a share."""
     worths: list[list[Floats]] = []
     for failing in (1 - confidence, allowed_failures(draws, confidence) / draws):
-        values = step.local.values.copy()
-        values[0] = scores[int(failing * len(scores))]
-        if not np.isfinite(values[0]) or (solved := step.solve(values)) is None:
-            return True
+        joint = scores[int(failing * len(scores))]
+        if not np.isfinite(joint) or (solved := step.solve(scales.moved(step.local.values, joint))) is None:
+            return 2 * _DEAREST_MARGIN
         plan, foreseen = solved
         if foreseen[0] < 0:  # the levers' limits leave no room for this margin, though perhaps for none
-            return bool(worths)
+            return np.inf if worths else 0.0
         worths.append([step.choices.cost(plan), step.loss_slopes @ (plan - step.choices.idle)])
     bare, safe = np.array(worths)
-    return bool((np.abs(safe - bare) > _DEAREST_MARGIN * np.abs(bare)).any())
+    return float((np.abs(safe - bare) / np.maximum(np.abs(bare), 1e-100)).max())
 
 
 def _rescaled(trials: Trials, plan: Floats, fresh: Confirming) -> list[Floats]:
     """The least multiple of the plan that is confirmed, for where slopes say nothing."""
     choices = trials.choices
+    if (plan == choices.idle).all():
+        return []
 
     def times(factor: float) -> Floats:
         return choices.allowed((choices.idle + factor * (plan - choices.idle))[:, None])[:, 0]
@@ -244,7 +195,7 @@ def _evolved(problem: Likely, known: list[Floats], confidence: float, deadline: 
     trials, slack = problem.trials, problem.trials.cells.slack
     count = int(np.clip(20 / (1 - confidence), 200, 2000))
     weights = Weights.joined([trials.drawn.draw(chunk) for chunk in trials.drawn.chunks(Purpose.PLAN, count)])
-    allowed = int(count * problem.rank / sum(chunk.size for chunk in problem.chunks))
+    allowed = int(count * problem.rank / problem.draws)
 
     def judge(plans: Floats) -> tuple[Floats, Floats]:
         margins = trials.run(plans, weights).margins

@@ -82,12 +82,36 @@ class Descent:
             return (old.loss - new.loss) / (gained or abs(old.loss - new.loss))
         return 1 - new.cost / old.cost if old.cost else 0.0
 
+    def gain_between(self, old: Floats, new: Floats) -> float:
+        """What the new plan gains in its aim or its cost, whatever the conditions say."""
+        return self._gain(
+            *(Standing(0.0, 0.0, self._loss(plan), float(self.choices.cost(plan))) for plan in (old, new))
+        )
+
+    def fitting(self, step: "Step", measure: Callable[[Floats], Floats]) -> list["Step"]:
+        """This step and shorter ones, by how well they truly do. A model is truest near its plan."""
+        local, values = step.local, measure(step.local.plan)
+        if (longest := step.solve(values)) is None:
+            return []
+        reach = float((np.abs(longest[0] - local.plan) / self.trials.sizes).max())
+        tried: list[tuple[Standing, Step]] = []
+        for share in 4.0 ** np.arange(-4, 1):
+            short = Step(self.trials, local, share * reach, self.deadline) if share < 1 else step
+            solved = short.solve(values)
+            if solved and (share == 1 or (solved[1] >= -local.tolerance).all()):
+                tried.append((self.corrected(short, values, measure)[1], short))
+                if len(tried) > 1 and tried[-2][0].sound and tried[-2][0] < tried[-1][0]:
+                    break
+        return [each for _, each in sorted(tried, key=lambda each: each[0])]
+
     def improved(self, problem: Problem, plan: Floats) -> tuple[Local, Standing]:
         """The best plan that steps from this one reach, with its model."""
         local, radius, stalled = problem.near(plan), 0.5, 0
         standing = self.standing(plan, local.values, local)
         for _ in range(_MOST_STEPS):
             if not self.deadline.left or not np.isfinite(local.values).all() or radius < 1e-6:
+                break
+            if not (standing.sound or standing.excess or local.slopes.any()):
                 break
             step = Step(self.trials, local, np.inf if standing.excess else radius, self.deadline)
             hoped = step.solve(local.values)
@@ -135,6 +159,8 @@ class Descent:
                 break
             if (foreseen < -local.tolerance - 1e-6).any() and not standing.sound:
                 break  # the model itself sees no way to meet every row from here
+            if len(local.bends) and attempt == 1 and standing.miss > 0.7 * tried[0][0].miss > 0:
+                break  # the rows bend too much for a step of this length
             # Later corrections only tighten, and by ever more, so that they end on the right side.
             values = values + (errors if attempt < 2 else np.minimum(errors, 0) * attempt * 0.6)
         standing, _, plan = min(tried, default=(Standing(np.inf, np.inf, 0, 0), 0, local.plan))

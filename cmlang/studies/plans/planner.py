@@ -30,8 +30,8 @@ def plan(goal: Goal, simulator: Simulator, workers: Workers) -> tuple[Run, Moves
             run["plan"]["chance"] = float(replay.meets_conditions)
         elif confidence < 1:
             run, replay = _likely(trials, replay, confidence, workers)
-        elif run["plan"]["status"] != "infeasible":
-            run, replay = _certain(trials, replay)
+        else:
+            run, replay = _certain(trials, run, replay)
     return run, replay.moves
 
 
@@ -65,12 +65,14 @@ def _likely(trials: "Trials", nominal: Replay, confidence: float, workers: Worke
     return run, replay
 
 
-def _certain(trials: "Trials", nominal: Replay) -> tuple[Run, Replay]:
+def _certain(trials: "Trials", run: Run, nominal: Replay) -> tuple[Run, Replay]:
     """The best plan for one set of weights, if it holds for all, is the best of those that hold for all."""
     from cmlang.studies.plans.worst_case import Adversary, under_weights
 
     goal, cells, may_move = trials.goal, trials.cells, trials.choices.levers.may_move
     adversary, found, exact = Adversary(trials), nominal.steps[may_move], None
+    if run["plan"]["status"] == "infeasible":
+        return run, nominal
     for _ in range(3 * goal.circumstances.settings.dendritic):
         attack = adversary.attack(found, with_draws=False)
         if np.isinf(trials.run(found[:, None], attack.joined).margins).any():

@@ -44,6 +44,7 @@ class Adversary:
                 asked = "the confidence is asked for here", trials.goal.setting_places["confidence"]
                 raise error(message, sampler.form.links.place(link), hint, asked)
         self.ends = self.drawn.ends(0.0)
+        self._attacks: dict[tuple[bytes, bool], Attack] = {}
 
     def _margins(self, plan: Floats, picks: Ints) -> Floats:
         size = self.drawn.chunk_size
@@ -69,6 +70,11 @@ class Adversary:
         return picks
 
     def attack(self, plan: Floats, with_draws: bool) -> Attack:
+        if (key := (plan.tobytes(), with_draws)) not in self._attacks:
+            self._attacks[key] = self._attack(plan, with_draws)
+        return self._attacks[key]
+
+    def _attack(self, plan: Floats, with_draws: bool) -> Attack:
         drawn, count = self.drawn, len(self.drawn.unknowns)
         random = np.random.default_rng(drawn.settings.seed)
         corners = np.column_stack([np.full(count, NOMINAL), random.integers(LOW, HIGH + 1, (count, 255))])
