@@ -96,7 +96,8 @@ def searched(problem: Against, deadline: Deadline, known: Sequence[Floats] = ())
     # Slopes see neither a threshold nor the edge of what settles, and give a free lever no reason to stay.
     trimmer = Trimmer(trials, problem.judge, _Patience(deadline, trials, 2))
     free = choices.levers.cost + choices.levers.upkeep == 0
-    plan = trimmer.evened(trimmer.trimmed(plan, free | rough | (trials.stalls > stalls)))
+    plan = trimmer.trimmed(trimmer.without_idle_spending(plan), free | rough | (trials.stalls > stalls))
+    plan = trimmer.evened(plan)
     plan = trimmer.off_the_edges(plan) if rough else plan
     return plan, descent.standing(plan, problem.measure(plan), local)
 

@@ -79,6 +79,23 @@ class Trimmer:
             going = going[(first > 0) & hopeful & ~fine]
         return found
 
+    def without_idle_spending(self, plan: Floats) -> Floats:
+        """Drops levers that move the aim by no more than a run's own error, which a search takes for gain."""
+        choices, trials = self.choices, self.trials
+        if not (aim := trials.goal.aim):
+            return plan
+        settings = trials.form.settings
+        error = 0.0 if settings.steps or settings.dendritic else 10 * settings.tolerance
+        worst = standing_of(choices, self.judge, plan[:, None])
+        worst[2] += min(error, 1e-7) * trials.form.scale[aim.concept] + 1e-14 * np.abs(worst[2])
+        while self.deadline.left and (used := (plan != choices.idle) @ self.own).any():
+            plans = np.where(self.own[:, used], choices.idle[:, None], plan[:, None])
+            standing = standing_of(choices, self.judge, plans)
+            if not (harmless := (standing <= worst).all(axis=0)).any():
+                break
+            plan = plans[:, np.where(harmless, standing[-1], np.inf).argmin()]
+        return plan
+
     def evened(self, plan: Floats) -> Floats:
         """Spreads the levers' totals over as many of their first periods as does no harm."""
         choices, own = self.choices, self.own

@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import product
 
 import pytest
 from pytest import approx
@@ -47,8 +48,8 @@ def neuron(inputs: int, needed: int) -> tuple[str, str]:
     return model, "reach y >= 1" + "".join(f"; lever x{at} step 0..2 cost {at + 1}" for at in range(inputs))
 
 
-@pytest.mark.parametrize("kind", ["in", "steps", "dendritic"])
-@pytest.mark.parametrize("seed", range(3, 11))
+# In goal 98 one lever moves the aim only by the error of settling.
+@pytest.mark.parametrize(("kind", "seed"), [*product(["in", "steps", "dendritic"], range(3, 11)), ("in", 98)])
 def test_no_plan_on_a_grid_is_better(kind, seed):
     goal = RandomGoal(seed, kind, grid=1500 if kind == "in" else 20_000)
     plan = planned(goal.text())
@@ -58,7 +59,7 @@ def test_no_plan_on_a_grid_is_better(kind, seed):
     meets, aims, costs = goal.judged(goal.grid)
     if meets.any():
         assert sound and aim >= aims[meets].max() - 1e-4
-        assert cost <= 1.002 * costs[meets & (aims >= aim - 1e-12)].min(initial=math.inf) + 1e-5
+        assert cost <= 1.002 * costs[meets & (aims >= aim - 1e-8)].min(initial=math.inf) + 1e-5
 
 
 @pytest.mark.parametrize("kind", ["in", "steps", "dendritic"])
