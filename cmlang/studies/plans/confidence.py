@@ -106,17 +106,14 @@ def likely_plan(
     if not np.isfinite(local.values).all() or local.values[0] < -_BEYOND_NOISE:
         return Confirming(trials, scales, confidence, draws, workers).result(plan)
 
-    tolerance, inward = local.tolerance.copy(), local.inward.copy()
-    tolerance[0], inward[0] = 0.0, INWARD
-    local = local._replace(tolerance=tolerance, inward=inward)
-    step, scores = Step(trials, local, 0.5, deadline), np.sort(scales.scores(problem.margins(plan)))
+    step, scores = _last_step(descent, local, draws), np.sort(scales.scores(problem.margins(plan)))
     while 4 * draws <= _most_draws(trials):
-        dearest = _DEAREST_MARGIN * (1 if 4 * draws <= _MOST_DRAWS else 3)
+        dearest = _DEAREST_MARGIN * (1 if 4 * draws <= _MOST_DRAWS else 2)
         if _margin_share(step, scales, scores, confidence, draws) <= dearest:
             break
         draws *= 4
     fresh = Confirming(trials, scales, confidence, draws, workers)
-    candidates = [plan]
+    step, candidates = _last_step(descent, local, draws), [plan]
     if np.isfinite(values := fresh.measure(local, plan)).all():
         # The planning draws, moved to agree with the fresh ones at this plan, try the steps at less cost.
         for fit in descent.fitting(step, lambda other: local.measure(other) + values - local.values)[:2]:
@@ -129,8 +126,15 @@ def likely_plan(
     if not (confirmed := [each for each in candidates if fresh.confirms(each)]):
         within = [each for each in candidates if not trials.choices.excess(each)] or candidates
         return max(map(fresh.result, within), key=lambda each: each.met)
-    plan = min(confirmed, key=lambda each: descent.standing(each, 0 * tolerance, local))
+    plan = min(confirmed, key=lambda each: descent.standing(each, 0 * local.values, local))
     return fresh.result(descent.evened(local, plan, fresh.confirms))
+
+
+def _last_step(descent: Descent, local: Local, draws: int) -> Step:
+    """It allows the joint row no miss, and aims inside it by a part of these draws' sampling error."""
+    tolerance, inward = local.tolerance.copy(), local.inward.copy()
+    tolerance[0], inward[0] = 0.0, INWARD * np.sqrt(LEAST_DRAWS / draws)
+    return Step(descent.trials, local._replace(tolerance=tolerance, inward=inward), 0.5, descent.deadline)
 
 
 def _most_draws(trials: Trials) -> float:
@@ -159,10 +163,12 @@ def _planned(problem: Likely, descent: Descent, start: Floats, confidence: float
 def _margin_share(step: Step, scales: Scales, scores: Floats, confidence: float, draws: int) -> float:
     """What the sampling error of this many draws adds to the cost, or takes from the aim, as a share."""
     worths: list[list[Floats]] = []
-    for failing in (1 - confidence, allowed_failures(draws, confidence) / draws):
-        joint = scores[int(failing * len(scores))]
+    shares = np.array([1 - confidence, allowed_failures(draws, confidence) / draws])
+    joints = scores[(shares * len(scores)).astype(int)]
+    # Room that both have to spare would only take both plans to the end of the step.
+    for joint in joints - max(0.0, joints[1]):
         if not np.isfinite(joint) or (solved := step.solve(scales.moved(step.local.values, joint))) is None:
-            return 2 * _DEAREST_MARGIN
+            return 1.5 * _DEAREST_MARGIN
         plan, foreseen = solved
         if foreseen[0] < 0:  # the levers' limits leave no room for this margin, though perhaps for none
             return np.inf if worths else 0.0

@@ -61,8 +61,9 @@ class Likely:
         self.chunks = trials.drawn.chunks(Purpose.PLAN, draws)
         cells = trials.drawn.form.size * len(trials.goal.circumstances.settings.plan_times)
         self._half_band = int(np.clip(2e7 / (len(trials.choices) * cells), 50, 0.015 * draws))
-        # A row for each: its slopes, and then its value at the plan 0.
+        # For each tangent: its slopes and then its value at the plan 0, and the spreads where it touches.
         self._tangents = np.zeros((0, len(trials.choices) + 1))
+        self._spreads = np.zeros((0, len(trials.cells.bound)))
         self._known: dict[bytes, Floats] = {}
 
     def margins(self, plan: Floats) -> Floats:
@@ -100,8 +101,11 @@ class Likely:
         return np.append(joint + lacking, own), np.sort(band)
 
     def near(self, plan: Floats) -> Local:
-        # A tangent that rules out the plan in hand comes from where the quantile is not concave.
-        guards = self._tangents[self._tangents @ np.append(plan, 1) > -0.9 * _GUARD]
+        # A tangent's error grows with the spread, so it is counted in the spread that there is here.
+        growth = (self.scales(plan).size / self._spreads).min(axis=1, initial=np.inf).clip(1.0, 1e6)
+        guards = self._tangents / growth[:, None]
+        # One that rules out the plan in hand comes from where the quantile is not concave.
+        guards = guards[guards @ np.append(plan, 1) > -0.9 * _GUARD]
         guards[:, -1] += _GUARD
         return self._model(plan, guards, by_chance=True)
 
@@ -140,11 +144,14 @@ class Likely:
         """
         best = None
         for _ in range(_MOST_TANGENTS):
+            rows = self._rows(scales := self.scales(plan), plan, by_chance=True)[0]
+            if rows[0] > 2 * INWARD:  # a tangent that allows no room here has drawn too low a slope
+                kept = self._tangents @ np.append(plan, 1) > INWARD
+                self._tangents, self._spreads = self._tangents[kept], self._spreads[kept]
             local = self._model(plan, self._tangents, by_chance=False)
             if not descent.deadline.left or not np.isfinite(local.values).all():
                 break
             own = slice(len(self.trials.cells.bound) + 1)
-            rows = self._rows(self.scales(plan), plan, by_chance=True)[0]
             standing = descent.standing(plan, rows, local._replace(tolerance=local.tolerance[own]))
             best = min(best or (standing, plan), (standing, plan), key=lambda each: each[0])
             for bends in (local.bends, local.bends[:0]):
@@ -155,6 +162,7 @@ class Likely:
                 break
             tangent = np.append(local.slopes[0], local.values[0] - local.slopes[0] @ plan)
             self._tangents = np.vstack([self._tangents, tangent])
+            self._spreads = np.vstack([self._spreads, np.where(scales.random, scales.size, 1e-100)])
             close = not standing.excess and rows.min() > -5 * INWARD
             if close and descent.gain_between(plan, solved[0]) < 3 * self.precision:
                 return (best[1] if best[0].sound and descent.gain_between(plan, best[1]) > 0 else plan), True
