@@ -9,6 +9,11 @@ WITH_DEPTH = 50
 DELAY = 1_000
 PERIODS = 1_000
 STEPS = 100_000
+# In one network: its inputs, inputs x rows, the words of one column, and a power.
+INPUTS = 5_000
+INPUT_CELLS = 100_000_000
+WORDS = 500
+POWER = 30
 SAMPLES = 10_000_000
 # Cases in the grid of one block.
 CASES = 10_000

@@ -1,8 +1,12 @@
-"""The driver, in reading order: resolve, prune, check, then the baseline and the blocks."""
+"""The driver, in reading order: resolve, fit, train, prune, then the baseline and the blocks."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, cast
 
 from cmlang.diagnostics import Diagnostic, Report, Source, error
 from cmlang.engine.backends import BACKENDS
@@ -11,20 +15,22 @@ from cmlang.ir.blocks import Model, scenario_of
 from cmlang.ir.maps import Map
 from cmlang.resolve.documents import Opened, open_one
 from cmlang.resolve.model import resolve
-from cmlang.studies.advice import advise
+from cmlang.studies.advice import advise, warn_of_lone_concepts
 from cmlang.studies.blocks import Blocks
+from cmlang.studies.expectations import judge
 from cmlang.studies.pruning import PrunedMaps, dropped_links
-from cmlang.studies.results import FORMAT, PanelResult, Results, Verdict
+from cmlang.studies.results import FORMAT, NetworkResult, PanelResult, Results, Run, Verdict
 from cmlang.studies.simulator import Simulator
 from cmlang.syntax.parser import parse
+from cmlang.syntax.tree import Document
 from cmlang.text import one_of, spell
 from cmlang.workers import Workers
 
-
-class Checked(NamedTuple):
-    model: Model
-    maps: PrunedMaps
-    warnings: tuple[Diagnostic, ...]
+if TYPE_CHECKING:
+    from cmlang.learn.fit import Learned
+    from cmlang.learn.summary import FitResult
+    from cmlang.networks.examples import Examples
+    from cmlang.networks.training import Trained
 
 
 def check(file: Path | Source, selection: Selection, overrides: Mapping[str, str]) -> Checked:
@@ -32,30 +38,89 @@ def check(file: Path | Source, selection: Selection, overrides: Mapping[str, str
     opened = Opened(parse(file, report)) if isinstance(file, Source) else open_one(file, selection, report)
     model = resolve(opened, overrides, report)
     report.stop_on_errors()
-    if not len(model.map.concepts):
-        return Checked(model, PrunedMaps(model.map, ()), tuple(report.diagnostics()))
+    return Checked(opened.document, model, report)
+
+
+class Checked:
+    """A model with all that has been learned for it so far. `stated` is the model as it was written.
+
+    `maps` is pruned once the weights are known, which is at once if there is no `?`.
+    """
+
+    def __init__(self, document: Document, model: Model, report: Report) -> None:
+        self.document, self.stated, self.model = document, model, model
+        self.maps = PrunedMaps(model.map, ())
+        self.learned: Learned | None = None
+        self.estimates: FitResult | None = None
+        self.networks: dict[str, tuple[Trained, Examples]] = {}
+        warn_of_lone_concepts(model, report)
+        if len(model.map.concepts) and not model.fit:
+            self.maps = _pruned(model, report)
+        self.warnings: tuple[Diagnostic, ...] = tuple(report.diagnostics())
+
+    @contextmanager
+    def reporting(self) -> Iterator[Report]:
+        report = Report()
+        try:
+            yield report
+        finally:
+            shown = {str(each) for each in self.warnings}
+            new = (each for each in report.diagnostics() if str(each) not in shown)
+            self.warnings += () if report.error_count else tuple(new)
+
+    def fit(self, workers: Workers) -> None:
+        if (fit := self.stated.fit) and not self.learned:
+            from cmlang.learn.fit import learn
+            from cmlang.learn.summary import summary
+
+            with self.reporting() as report:
+                self.learned = learn(self.stated.map, fit, workers, report)
+                self.estimates = summary(self.learned, fit, report)
+
+    def train(self, name: str, workers: Workers) -> Trained:
+        if name not in self.networks:
+            from cmlang.networks.training import train
+
+            with self.reporting() as report:
+                self.networks[name] = train(self.stated.networks[name], workers, report)
+        return self.networks[name][0]
+
+    def make_ready(self, workers: Workers) -> None:
+        """Learns all that the map needs to run."""
+        self.fit(workers)
+        if self.learned and self.model is self.stated:
+            model = replace(self.stated, map=self.learned.map)
+            with self.reporting() as report:
+                self.maps, self.model = _pruned(model, report), model
+
+
+def _pruned(model: Model, report: Report) -> PrunedMaps:
+    """Learning and pruning can each close or open a loop, so such a map's loops are checked only now."""
     simulator = Simulator(PrunedMaps(model.map, model.prunes), BACKENDS["auto"])
-    if model.prunes:
+    if model.prunes or model.fit:
         variants = {(scenario.settings, scenario.links) for scenario in map(scenario_of, model.cases)}
         for form in (simulator.form(model.map.settings), *(simulator.form(*variant) for variant in variants)):
             for fault in form.faults():
                 report.add(*fault.diagnostics)
     advise(model, simulator, report)
     report.stop_on_errors()
-    return Checked(model, simulator.maps, tuple(report.diagnostics()))
+    return simulator.maps
 
 
 def run(
     checked: Checked, names: Sequence[str] | None, backend: str, trace: bool, workers: Workers
 ) -> Results:
     """Runs the baseline and the named blocks, or all of them."""
-    model, settings, concepts = checked.model, checked.model.map.settings, checked.model.map.concepts
-    for name in names or ():
-        if name not in model.blocks:
-            hint = one_of(name, list(model.blocks)) if model.blocks else "this model has none"
-            raise error(f"there is no scenario or goal {spell(name)}", None, hint)
+    known = [*checked.stated.networks, *checked.stated.blocks]
+    for name in (name for name in names or () if name not in known):
+        hint = one_of(name, known) if known else "this model has none"
+        raise error(f"there is no scenario, goal or network {spell(name)}", None, hint)
     if backend not in BACKENDS:
         raise error(f"there is no backend {backend}", None, one_of(backend, list(BACKENDS)))
+    checked.make_ready(workers)
+    model, settings, concepts = checked.model, checked.model.map.settings, checked.model.map.concepts
+    own = [name for name in known if name not in model.networks or not model.networks[name].included]
+    wanted = own if names is None else list(dict.fromkeys(names))
     results = Results(
         format=FORMAT,
         title=settings.title,
@@ -68,13 +133,21 @@ def run(
         blocks={},
         expectations=[],
     )
-    if not len(concepts):
-        return results
-
-    blocks = Blocks(model, Simulator(checked.maps, BACKENDS[backend]), trace, workers)
-    wanted = list(model.blocks if names is None else dict.fromkeys(names))
-    results["baseline"], results["blocks"] = blocks.run(wanted)
-    results["expectations"] = blocks.verdicts
+    if model.fit and checked.estimates:
+        results["fit"] = checked.estimates
+        estimates = cast(Run, checked.estimates)
+        results["expectations"] += [
+            judge(line, "fit", estimates, settings) for line in model.fit.expectations
+        ]
+    for name in (name for name in wanted if name in model.networks):
+        results["blocks"][name] = found = cast(NetworkResult, checked.train(name, workers).result)
+        lines = model.networks[name].expectations
+        results["expectations"] += [judge(line, name, cast(Run, found), settings) for line in lines]
+    if len(concepts):
+        blocks = Blocks(model, Simulator(checked.maps, BACKENDS[backend]), trace, workers)
+        results["baseline"], runs = blocks.run([name for name in wanted if name in model.blocks])
+        results["blocks"].update(runs)
+        results["expectations"] += blocks.verdicts
     return results
 
 
@@ -87,9 +160,9 @@ def _panels(map: Map) -> dict[str, PanelResult]:
 
 
 def test(checked: Checked, workers: Workers) -> list[Verdict]:
-    names = [name for name, block in checked.model.blocks.items() if scenario_of(block).expectations]
-    return (
-        run(checked, names, "auto", False, workers)["expectations"]
-        if names or checked.model.expectations
-        else []
-    )
+    model = checked.stated
+    names = [name for name, network in model.networks.items() if network.expectations]
+    names += [name for name, block in model.blocks.items() if scenario_of(block).expectations]
+    if not (names or model.expectations or (model.fit and model.fit.expectations)):
+        return []
+    return run(checked, names, "auto", False, workers)["expectations"]

@@ -1,5 +1,6 @@
 """Where a file's text comes from, and how a file is replaced."""
 
+import codecs
 import os
 import stat
 from pathlib import Path
@@ -79,3 +80,15 @@ def write_file(path: Path, content: bytes, force: bool) -> None:
         raise error(
             f"cannot write {path}: {reason}", None, "check its folder, and that no program has it open"
         ) from None
+
+
+def rewrite_source(source: Source, text: str) -> None:
+    """Replaces a model's text, with the file's own encoding and line ends."""
+    path = Path(source.name)
+    raw, old = read_bytes(path), read_text(path)
+    if Source(source.name, old).text != source.text:
+        raise error(f"{path} has changed since it was read", None, "run the command again")
+    marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+    mark = next((mark for mark in marks if raw.startswith(mark)), b"")
+    text = text.replace("\n", "\r\n") if "\r\n" in old else text
+    write_file(path, mark + text.encode(marks.get(mark, "utf-8")), force=True)

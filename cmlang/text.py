@@ -34,6 +34,10 @@ def spell(name: str) -> str:
     return name if name.isidentifier() else f"`{name}`"
 
 
+def link_text(source: str, target: str, delay: int = 0) -> str:
+    return f"{spell(source)} -> {spell(target)}" + f" after {delay}" * bool(delay)
+
+
 def exact(value: float) -> str:
     """A number for a message: as it was typed, without the noise of binary arithmetic."""
     return f"{value + 0.0:.12g}"

@@ -7,11 +7,15 @@ import click
 
 from cmlang.cli.checking import check, test
 from cmlang.cli.converting import convert
+from cmlang.cli.learning import fit, predict
 from cmlang.cli.running import run
 from cmlang.diagnostics import CmError
 
 
-@click.group(commands=[run, check, test, convert], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, check, test, fit, predict, convert],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="cmlang", prog_name="cm")
 def cm() -> None:
     """Run cognitive models: what if, and what must we do?

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from cmlang.api import Model, load
-from cmlang.cli.shared import Mark, reading_options, show_warnings
+from cmlang.cli.shared import Mark, json_option, reading_options, show_warnings
 from cmlang.diagnostics import CmError, Diagnostic, error
 from cmlang.resolve.includes import is_fragment
 from cmlang.sources import read_source
@@ -17,7 +17,6 @@ from cmlang.text import counted
 from cmlang.views.terminal import missed
 
 _paths = click.argument("paths", nargs=-1, required=True)
-_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 def _model_files(paths: Sequence[str]) -> Iterator[Path]:
@@ -68,7 +67,7 @@ def _as_data(diagnostic: Diagnostic) -> dict[str, object]:
 
 @click.command()
 @_paths
-@_json
+@json_option
 @reading_options
 def check(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
     """Report every error and warning, and run nothing.
@@ -92,7 +91,7 @@ def check(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mar
 
 @click.command()
 @_paths
-@_json
+@json_option
 @reading_options
 def test(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
     """Run the expect lines of files and folders.
@@ -105,8 +104,8 @@ def test(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark
         try:
             if isinstance(item, CmError):
                 raise item
-            show_warnings(item)
-            verdicts += item.test()
+            with show_warnings(item):
+                verdicts += item.test()
         except CmError as fault:
             click.echo(f"{fault}\n", err=True)
             faults += fault.diagnostics

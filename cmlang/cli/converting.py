@@ -23,7 +23,8 @@ def convert(
     Example: cm convert workshop.mmp workshop.cm
     """
     model = load(source, sheet=sheet, decimal=decimal)
-    show_warnings(model)
-    for loss in model.save(target, layout=layout, force=force):
+    with show_warnings(model):
+        losses = model.save(target, layout=layout, force=force)
+    for loss in losses:
         click.echo(f"cm: warning: {printable(loss)}", err=True)
     click.echo(f"Wrote {printable(target)}.")

@@ -6,7 +6,7 @@ import click
 
 from cmlang.api import load
 from cmlang.cli.progress import progress_bar
-from cmlang.cli.shared import Mark, reading_options, show_warnings
+from cmlang.cli.shared import Mark, json_option, reading_options, show_warnings
 from cmlang.engine.backends import BACKENDS
 from cmlang.views.terminal import missed
 
@@ -21,7 +21,7 @@ def _name_and_value(text: str) -> tuple[str, str]:
 @click.command()
 @click.argument("model")
 @click.argument("blocks", nargs=-1)
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, at full precision.")
+@json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print one tidy table, with a row for each number.")
 @click.option("--trace", is_flag=True, help="Show every concept at every step or period.")
 @click.option(
@@ -50,15 +50,14 @@ def run(
     sheet: str | None,
     decimal: Mark,
 ) -> None:
-    """Run the baseline and every scenario and goal, or those named.
+    """Run the baseline and every block, or those named.
 
     Example: cm run plan.cm --set budget=900
     """
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv")
     loaded = load(model, dict(map(_name_and_value, given)), sheet, decimal, seed, samples)
-    show_warnings(loaded)
-    with progress_bar() as progress:
+    with show_warnings(loaded), progress_bar() as progress:
         result = loaded.run(
             *blocks, trace=trace, backend=backend, jobs=jobs, cluster=cluster, progress=progress
         )

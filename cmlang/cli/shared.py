@@ -1,11 +1,12 @@
 """What several commands have in common."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, TypeVar
 
 import click
 
-from cmlang.api import Model
+from cmlang.api import Diagnostic, Model
 
 Mark = Literal[".", ","] | None
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -21,6 +22,21 @@ def reading_options(command: Command) -> Command:
     return sheet(decimal(command))
 
 
-def show_warnings(model: Model) -> None:
-    for warning in model.warnings:
-        click.echo(f"{warning}\n", err=True)
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, at full precision."
+)
+
+
+@contextmanager
+def show_warnings(model: Model) -> Iterator[None]:
+    """Those of its text at once, and those that learning adds afterwards."""
+
+    def show(warnings: Sequence[Diagnostic]) -> None:
+        for warning in warnings:
+            click.echo(f"{warning}\n", err=True)
+
+    show(early := model.warnings)
+    try:
+        yield
+    finally:
+        show(model.warnings[len(early) :])

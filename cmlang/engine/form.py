@@ -48,6 +48,10 @@ class MatrixForm:
         self.rows: Ints = np.flatnonzero(acting)
         self.links = links = map.links if acting.all() else map.links.take(acting)
 
+        # Drawn weights have a row for each link, and then one for the bias of each of these concepts.
+        learned = (each.concept for each in map.errors if drawn and len(each.mean) > len(each.keys))
+        self.drawn_biases: Ints = np.fromiter(learned, np.intp)
+
         self.observed = map.anchored & settings.dendritic
         self.fixed = concepts.held | (map.drivers & (not settings.dendritic))
         self.squashes, self.squash_of = self._squash_table()

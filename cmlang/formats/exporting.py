@@ -71,7 +71,7 @@ def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> M
     kept = (links.weight != 0) | keep_zeros
     for at in np.flatnonzero(~kept).tolist():  # -0.5..0.5 runs at 0, but is a link
         stated = links.stated[at]
-        kept[at] = bool(stated) and stated.shape != "panel" and stated.uncertain and not stated.nominal
+        kept[at] = bool(stated) and bool(stated.parameters) and stated.uncertain and not stated.nominal
     links = links.take(order[kept[order]])
     rows = [concept_row(concepts[at]) for at in concepts.listing.tolist()]
     if not map.settings.dendritic:  # losing a link of weight 0 must not make a driver
@@ -82,7 +82,7 @@ def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> M
         ("=>" if number > 0 else "=|")
         if selective
         else weight_text(stated)
-        if stated and stated.shape != "panel"
+        if stated and stated.parameters
         else number
         for number, stated, selective in zip(nominal, links.stated, links.selective.tolist(), strict=True)
     ]
@@ -101,6 +101,8 @@ def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> M
         "", rows, columns, settings_text(map.settings), list(concepts.layers), about=dict(model.about)
     )
     result.unread = [*model.unread, *["history before the start"] * bool(concepts.histories)]
+    result.unread += ["the data and errors of learned weights"] * bool(model.fit)
+    result.unread += ["networks"] * bool(model.networks)
     result.unread += ["panels' separate members"] * bool(map.panels)
     if arrows := sum(note is not None for note in map.links.note[~kept]):
         result.unread.append(f"the notes of {counted(arrows, 'link')} of weight 0")

@@ -1,12 +1,15 @@
 """Scenarios, goals and expectations, and the model that holds them. A concept is its index."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from cmlang.diagnostics import Place, Span
 from cmlang.ir.links import NO_LINKS, Links, Weight
 from cmlang.ir.maps import Bounds, Map, Prune
 from cmlang.ir.settings import GoalSettings, MapSettings
+
+if TYPE_CHECKING:
+    from cmlang.ir.learning import Fit, Network
 
 Comparison: TypeAlias = Literal["=", "<=", ">=", "<", ">"]
 
@@ -180,6 +183,8 @@ class Model:
     # From another tool's file: its author and description, and what it held that a model cannot.
     about: tuple[tuple[str, str], ...]
     unread: tuple[str, ...]
+    fit: "Fit | None"
+    networks: "dict[str, Network]"
 
     @property
     def cases(self) -> list[Case]:

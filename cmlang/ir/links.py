@@ -15,15 +15,20 @@ from cmlang.limits import CONCEPTS, DELAY
 
 
 class Weight(NamedTuple):
-    """A weight as it was stated. `parameters` are (value), (low, high), (low, peak, high) or (mean, sd)."""
+    """A weight as it was stated. `parameters` are (value), (low, high), (low, peak, high) or (mean, sd).
 
-    shape: Literal["known", "sign", "uniform", "tri", "peak_tri", "normal", "panel"]
+    One that is to be learned may have (low, high), and counts as 0 until it is.
+    """
+
+    shape: Literal["known", "sign", "uniform", "tri", "peak_tri", "normal", "panel", "learn", "fit"]
     parameters: tuple[float, ...]
     term: str | None = None
     flipped: bool = False
 
     @property
     def nominal(self) -> float:
+        if self.shape == "learn":
+            return 0.0
         if self.shape == "normal" or self.parameters[0] == self.parameters[-1]:
             return self.parameters[0]
         if self.shape == "peak_tri":
@@ -42,6 +47,10 @@ class Weight(NamedTuple):
         first, *rest = self.parameters
         mirrored = [-first, *rest] if self.shape == "normal" else [-value for value in self.parameters[::-1]]
         return self._replace(parameters=tuple(mirrored), flipped=bool(self.term) and not self.flipped)
+
+
+# A learned weight whose error is among its map's `errors`.
+FROM_FIT = Weight("fit", ())
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +97,12 @@ class Links:
     def uncertain(self) -> Flags:
         flags, stated = np.zeros(len(self), dtype=bool), np.flatnonzero(self.stated.astype(bool))
         flags[stated] = [weight.uncertain for weight in self.stated[stated]]
+        return flags
+
+    @cached_property
+    def to_learn(self) -> Flags:
+        flags = self.uncertain.copy()
+        flags[flags] = [weight.shape == "learn" for weight in self.stated[flags]]
         return flags
 
     @property

@@ -29,6 +29,7 @@ class Concept:
     range: Bounds | None = None
     held: bool = False
     bias: float | None = None
+    learns_bias: bool = field(compare=False, default=False)
     squash: Squash | None = None
     threshold: float | None = None
     unit: str | None = None
@@ -74,6 +75,11 @@ class Concepts:
         return np.array([concept.bias for concept in self.each], dtype=float)
 
     @cached_property
+    def open_biases(self) -> Ints:
+        """The concepts with `bias ?`."""
+        return np.flatnonzero([concept.learns_bias for concept in self.each])
+
+    @cached_property
     def threshold(self) -> Floats:
         return np.array([concept.threshold for concept in self.each], dtype=float)
 
@@ -109,12 +115,27 @@ class Concepts:
         return flags
 
 
+class JointError(NamedTuple):
+    """The error of one concept's learned weights, whose covariance is root @ root.T.
+
+    The rows are the links with these `keys`, and then its bias if there is one row more.
+    """
+
+    concept: int
+    keys: Ints
+    root: Floats
+    mean: Floats
+    low: Floats
+    high: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     concepts: Concepts
     links: Links
     settings: MapSettings
     panels: tuple[Panel, ...] = ()
+    errors: tuple[JointError, ...] = ()
 
     def under(self, settings: MapSettings) -> "Map":
         """With other settings, and so perhaps with the links of another group of members."""

@@ -34,7 +34,9 @@ LINEAR = Squash("linear")
 
 
 class SettingType(NamedTuple):
-    kind: Literal["text", "name", "mark", "word", "number", "numbers", "whole", "share", "periods", "squash"]
+    kind: Literal[
+        "text", "name", "mark", "word", "number", "numbers", "whole", "share", "amount", "periods", "squash"
+    ]
     low: float = -limits.MAGNITUDE
     high: float = limits.MAGNITUDE
     words: Mapping[str, object] = {}
@@ -56,6 +58,9 @@ def declared(settings: Any) -> dict[str, Setting]:
 
 def words(*choices: str) -> SettingType:
     return SettingType("word", words={choice: choice for choice in choices})
+
+
+YES_OR_NO = SettingType("word", words={"yes": True, "no": False})
 
 
 @dataclass(frozen=True)
@@ -120,6 +125,15 @@ class DataSettings:
     series: str | None = setting(None, SettingType("name"), "the column that separates independent sequences")
     decimal: str | None = setting(None, SettingType("mark"), "the decimal mark, if 1.234 leaves it open")
     dates: str | None = setting(None, words("day_first", "month_first"), "how to read 01/02/2020")
+
+
+@dataclass(frozen=True)
+class FitSettings:
+    data: str | None = setting(None, SettingType("name"), "the data to learn from, if there are several")
+    method: str = setting("auto", words("auto", "least_squares", "lasso", "genetic"), "how weights are found")
+    test: float = setting(0.0, SettingType("amount"), "the share or number of last rows kept for testing")
+    population: int = setting(60, SettingType("whole", 4, 10_000), "candidates in a genetic search")
+    generations: int = setting(600, SettingType("whole", 1, 1_000_000), "rounds of a genetic search")
 
 
 @dataclass(frozen=True)

@@ -119,7 +119,10 @@ def check_value(map: Map, at: int, value: float, place: Place, report: Report) -
             message = (
                 f"{exact(value)} is outside the range of {spell(concept.name)}, {exact(low)}..{exact(high)}"
             )
-            report.error(message, place, "change the value, or widen the range")
+            hint = "change the value, or widen the range"
+            if "inferred" in concept.places:
+                hint = "that range comes from the training rows; give the concept a wider one, with in"
+            report.error(message, place, hint)
     elif (
         abs(value) > 1
         and report.settings_sound

@@ -44,7 +44,7 @@ _OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "=": _value,
     "in": _range,
     "held": present,
-    "bias": Cursor.number,
+    "bias": lambda cursor: cursor.accept("?") or cursor.number(),
     "squash": read_squash,
     "threshold": Cursor.number,
     "unit": Cursor.text,
@@ -229,6 +229,8 @@ class ConceptTable:
             )
         places = {field: claim.place for field, claim in won.items()}
         values = {field: claim.value for field, claim in won.items()}
+        if values.get("bias") == "?":
+            values |= {"bias": 0.0, "learns_bias": True}
         return Concept(name, place, places, **values)
 
     def _layer_order(self) -> tuple[str, ...]:

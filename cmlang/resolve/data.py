@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from cmlang.diagnostics import Report, already_reported, error
+from cmlang.diagnostics import Place, Report, already_reported, error
+from cmlang.networks.kinds import KINDS
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.includes import File
 from cmlang.resolve.precedence import Claim, winners
-from cmlang.syntax.tree import Block, Name
-from cmlang.text import did_you_mean, spell
+from cmlang.syntax.editing import nested_items, statements
+from cmlang.syntax.tree import Block, Clause, Name, Setting, String
+from cmlang.text import did_you_mean, listed, spell
 
 if TYPE_CHECKING:
     from cmlang.resolve.data_sources import DataSource
@@ -33,18 +35,44 @@ class Data:
         won = winners(
             claims, [file.overrides for file in files], lambda name: f"the data {spell(name)}", report
         )
+        self._names = sorted(won)
         self._declared = set(won).union(*(file.lines.doubtful for file in files))
         self._sources: dict[str, DataSource] = {}
         for name, claim in won.items():
             from cmlang.resolve.data_sources import DataSource
 
             with report:
-                self._sources[name] = DataSource(name, claim.value, labels(), report)
+                self._sources[name] = DataSource(name, claim.value, labels(), _network_words(files), report)
 
     def named(self, name: Name) -> DataSource:
-        if name.text in self._sources:
-            return self._sources[name.text]
-        if name.text in self._declared:
+        return self.chosen(name.text, name.span, "")
+
+    def chosen(self, name: str | None, place: Place, where: str) -> DataSource:
+        """With no name, the only one. `where` is the block in which a choice is made."""
+        if name is None and len(self._names) != 1:
+            if not self._names:
+                raise error(
+                    "there is no data to learn from", place, 'add a line such as: data runs = "runs.csv"'
+                )
+            message = f"the data could be {listed([spell(each) for each in self._names], 'or')}"
+            raise error(message, place, f"choose in {where}: data = {spell(self._names[0])}")
+        name = self._names[0] if name is None else name
+        if name in self._sources:
+            return self._sources[name]
+        if name in self._declared:
             raise already_reported()
-        hint = did_you_mean(name.text, self._sources) or f'declare it: data {spell(name.text)} = "table.csv"'
-        raise error(f"there is no data {spell(name.text)}", name.span, hint)
+        hint = did_you_mean(name, self._sources) or f'declare it: data {spell(name)} = "table.csv"'
+        raise error(f"there is no data {spell(name)}", place, hint)
+
+
+def _network_words(files: Sequence[File]) -> set[str]:
+    """Whatever may name a column in a network's block."""
+    blocks = (block for file in files for block in file.lines.blocks if block.kind.text in KINDS)
+    lines = (line for line in statements(blocks) if isinstance(line, Clause | Setting))
+    return {
+        item.text if isinstance(item, Name) else item.value
+        for line in lines
+        if (line.word if isinstance(line, Clause) else line.name).text in ("predict", "classify", "inputs")
+        for item in nested_items(line.items)
+        if isinstance(item, Name | String)
+    }

@@ -1,7 +1,8 @@
 """Reads `data` lines and blocks, and the tables that they name."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from cmlang.resolve.precedence import Claim, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Number
 from cmlang.tables.files import named_sheet, read_grids, sheet_names
+from cmlang.tables.frame import Frame
 from cmlang.tables.grid import Grid
 from cmlang.tables.numbers import NumberReader, is_missing
 from cmlang.tables.table import Table, find_header, holds_any, key_of
@@ -29,10 +31,15 @@ class DataSource:
     """`table` has the rows that `where` keeps, in time order. `stamps` are their index, or 1, 2, 3..."""
 
     def __init__(
-        self, name: str, written: Block | Cursor, labels: Mapping[str, str | None], report: Report
+        self,
+        name: str,
+        written: Block | Cursor,
+        labels: Mapping[str, str | None],
+        words: Set[str],
+        report: Report,
     ) -> None:
-        """`labels` has every concept's name, with its label."""
-        self.name, self.labels = name, labels
+        """`labels` has every concept's name, with its label. `words` are those that networks use."""
+        self.name, self.labels, self._words = name, labels, words
         lines = Lines(written.body if isinstance(written, Block) else (), DATA, report)
         self.place: Span = (written.name or written.kind).span if isinstance(written, Block) else written.line
         errors = report.error_count
@@ -52,7 +59,14 @@ class DataSource:
 
         renames = [self._read_column(cursor) for cursor in lines.cursors("column")]
         filters = [(cursor.text(), cursor.last, cursor) for cursor in lines.cursors("where")]
-        named = [settings.index, settings.series, *labels, *labels.values(), *(each[1] for each in renames)]
+        named = [
+            settings.index,
+            settings.series,
+            *words,
+            *labels,
+            *labels.values(),
+            *(each[1] for each in renames),
+        ]
         wanted = {key_of(text) for text in (*named, *(each[0] for each in filters)) if text}
         grid = self._grid(settings.file, settings.sheet, wanted)
         numbers = NumberReader(grid, settings.decimal, 'decimal = "{}" in the data block')
@@ -70,11 +84,21 @@ class DataSource:
         self.index_column = times[0] if len(times) == 1 else None
         if settings.index is not None:
             self.index_column = self._column(settings.index, self._places["index"])
+        self._settings = settings
         self._select_rows(filters, settings)
+
+    @cached_property
+    def frame(self) -> Frame:
+        aliases = {name: column for name in self.labels if (column := self.column_of(name)) is not None}
+        keys = self.index_column, self._series_column
+        marks = {"decimal": self._settings.decimal, "dates": self._settings.dates}
+        return Frame(
+            self.name, self.place, self.table, self.stamps, self.series, keys, aliases | self._renamed, marks
+        )
 
     def _read_column(self, cursor: Cursor) -> tuple[str, str, Place]:
         concept = cursor.name("a concept")
-        if concept.text not in self.labels:
+        if concept.text not in self.labels and concept.text not in self._words:
             hint = (
                 did_you_mean(concept.text, self.labels) or 'the concept comes first: column AR = "Reputation"'
             )
@@ -127,8 +151,10 @@ class DataSource:
             rows = [rows[at] for at in time_order([stamps[row] for row in rows])]
             self.stamps = [stamps[row] for row in rows]
         self.series = [""] * len(rows)
+        self._series_column: int | None = None
         if settings.series is not None:
-            texts = table.texts(self._column(settings.series, self._places["series"]))
+            self._series_column = self._column(settings.series, self._places["series"])
+            texts = table.texts(self._series_column)
             self.series = [texts[row].casefold() for row in rows]
         table.rows = [table.rows[row] for row in rows]
 

@@ -31,12 +31,26 @@ def read_expectations(
     return tuple(expectations)
 
 
-def _read(cursor: Cursor, names: Names) -> Expectation:
+def read_result_expectations(lines: Lines, report: Report) -> tuple[Expectation, ...]:
+    """Of a block that has no concepts, so that every name is a key of its result."""
+    expectations = []
+    for cursor in lines.cursors("expect"):
+        with report:
+            cursor.usage = "expect test.rmse < 20"
+            expectations.append(expectation := _read(cursor, None))
+            if expectation.when:
+                raise error("this block has no periods or steps", expectation.when.place, "drop the at")
+    return tuple(expectations)
+
+
+def _read(cursor: Cursor, names: Names | None) -> Expectation:
     is_path = isinstance(cursor.next, Path)
     parts = cursor.take(Path, "a path").parts if is_path else (cursor.name("a concept"),)
-    if not is_path or (len(parts) == 2 and parts[0].text in _KEYED_BY_CONCEPT):
+    if names and (not is_path or (len(parts) == 2 and parts[0].text in _KEYED_BY_CONCEPT)):
         names.concept(parts[-1])
     path = tuple(part.text for part in parts)
+    if not (names or is_path):
+        path, is_path = ("run", *path), True
     if not is_path and (direction := cursor.accept("rises", "falls")):
         options, _ = cursor.options({"at": Cursor.when})
         rises = direction == "rises"

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cmlang.diagnostics import Report
+from cmlang.networks.kinds import KINDS
 from cmlang.resolve.cursor import Cursor
 from cmlang.syntax.tree import Block, Broken, Clause, Comment, ConceptRows, Link, LinkRows, Setting, Statement
 from cmlang.text import did_you_mean, listed, one_of
@@ -28,6 +29,8 @@ USAGE = {
     "data": 'data history = "history.csv"',
     "column": 'column AR = "Academic Reputation"',
     "where": 'where country = "Norway"',
+    "predict": "predict sales from price, lag(sales, 1..2)",
+    "classify": "classify passed from hours, school",
     "alias": "alias prey = Forage, -`Prey scarcity`",
 }
 
@@ -45,14 +48,16 @@ class Room(NamedTuple):
 FILE = Room(
     "at the top of a file",
     ("use", "concept", "set", "term", "prune", "data", "expect"),
-    ("layer", "scenario", "goal", "data", "panel"),
+    ("layer", "scenario", "goal", "data", "panel", "fit", *KINDS),
 )
 LAYER = Room("in a layer", ("concept",), links=False, settings=False)
 SCENARIO = Room("in a scenario", ("with", "hold", "set", "raise", "vary", "expect"))
 GOAL = Room("in a goal", (*SCENARIO.words, "reach", "keep", "lever", "maximize", "minimize"))
 DATA = Room("in a data block", ("column", "where"), links=False)
 PANEL = Room("in a panel", ("use", "alias"), links=False)
-_ROOMS = (FILE, LAYER, SCENARIO, GOAL, DATA, PANEL)
+FIT = Room("in a fit", ("expect",), links=False)
+NETWORK = Room("in a network", ("predict", "classify", "expect"), links=False)
+_ROOMS = (FILE, LAYER, SCENARIO, GOAL, DATA, PANEL, FIT, NETWORK)
 
 
 class Lines:

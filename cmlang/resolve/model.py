@@ -8,6 +8,7 @@ from cmlang.diagnostics import Place, Report, Span
 from cmlang.ir.blocks import Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
+from cmlang.networks.kinds import KINDS
 from cmlang.resolve import checks
 from cmlang.resolve.blocks import read_block
 from cmlang.resolve.concepts import ConceptTable
@@ -36,6 +37,10 @@ def resolve(
     def resolve_member(member: Opened, chain: tuple[str, ...]) -> Map:
         own = Report()
         model = resolve(member, {}, own, chain)
+        if model.fit:
+            own.error(
+                "a panel's member cannot learn its weights", model.fit.place, "run cm fit --write on it first"
+            )
         own.stop_on_errors()
         report.add(*own.diagnostics())
         return model.map
@@ -79,6 +84,19 @@ def resolve(
     report.links_sound = report.error_count == errors and not names.doubtful
     links = merge_tiers(tiers, ranks, concepts, report)
     map = Map(concepts, links, replace(settings, members=None), tuple(panels)).under(settings)
+    fit, networks, kinds = None, {}, {block.kind.text for file in files for block in file.lines.blocks}
+    learns = links.to_learn.any() or len(concepts.open_biases) > 0
+    if learns or "fit" in kinds:
+        from cmlang.resolve.fitting import read_fit
+
+        with report:
+            map, fit = read_fit(files, map, data, report)
+        if learns and not fit:  # any range that the data would have given is missing
+            report.doubtful.update(concepts.names)
+    if kinds.intersection(KINDS):
+        from cmlang.resolve.networks import read_networks
+
+        networks = read_networks(files, data, settings.seed, report)
     checks.check_panel_names(map, report)
     prunes = _read_prunes(files, names, report)
     checks.check_layers(concepts, map.links, report)
@@ -88,8 +106,8 @@ def resolve(
     def check_variant(variant: Map, changed: Mapping[str, Place]) -> None:
         checks.check_neurons(variant, report)
         checks.check_map(variant, places | dict(changed), report)
-        # Pruning can open a loop, so a pruned map's loops are checked when it has been pruned.
-        if report.settings_sound and report.links_sound and not prunes:
+        # The driver checks loops once learning and pruning have given them their weights.
+        if report.settings_sound and report.links_sound and not (prunes or learns):
             checks.check_loops(variant, report)
 
     check_variant(map, {})
@@ -103,9 +121,8 @@ def resolve(
             report.error(f"this model has no goal for {setting} to apply to", unused.place, "leave it out")
     expectations = read_expectations(main, names, settings, False, report)
     included = frozenset(file.identity for file in files[:-1] if not file.panel)
-    return Model(
-        map, prunes, blocks, expectations, included, reader.terms.weights, opened.about, opened.unread
-    )
+    terms, about, unread = reader.terms.weights, opened.about, opened.unread
+    return Model(map, prunes, blocks, expectations, included, terms, about, unread, fit, networks)
 
 
 def _read_prunes(files: Sequence[File], names: Names, report: Report) -> tuple[Prune, ...]:

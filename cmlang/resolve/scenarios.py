@@ -45,6 +45,12 @@ class Draft:
         known = MAP_SETTINGS | GOAL_SETTINGS if self.is_goal else MAP_SETTINGS
         self.settings = read_settings(lines.settings, known, number, names.concepts.index, report)
         self.tiers = reader.tiers(lines.links, number)
+        for links in (tier.links for tier in self.tiers if tier.links.to_learn.any()):
+            place, hint = (
+                links.place(int(links.to_learn.argmax())),
+                "give it a number, or move it out of the braces",
+            )
+            report.error("a weight is learned for the whole model, and not for one block", place, hint)
         self.starts: list[tuple[int, Claim[float]]] = []
         self.text, self._data, self._concepts = block.span.text, data, names.concepts
         self._holds: list[Hold] = []

@@ -19,6 +19,7 @@ _EXAMPLES = {
     "numbers": "40, 40, 60",
     "whole": "10",
     "share": "95%",
+    "amount": "20%",
     "periods": "2020..2025",
     "squash": "sigmoid(5)",
 }
@@ -65,6 +66,8 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
             return tuple(cursor.number(kind.low, kind.high) for _ in cursor.each())
         case "whole":
             return cursor.whole(kind.low, kind.high)
+        case "amount":
+            return _read_amount(cursor)
         case "share":
             return cursor.share(kind.low, kind.high)
         case "squash":
@@ -80,6 +83,13 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
     if word.text not in kind.words:
         raise error(f"{word.text} is not a choice here", word.span, one_of(word.text, list(kind.words)))
     return kind.words[word.text]
+
+
+def _read_amount(cursor: Cursor) -> float:
+    """A share of the rows, which is under 1, or their number."""
+    if isinstance(cursor.next, tree.Number) and cursor.next.value >= 1 and not cursor.next.percent:
+        return float(cursor.whole(1, limits.TABLE_CELLS))
+    return cursor.share(0, 0.99)
 
 
 def read_decimal(cursor: Cursor) -> str:

@@ -30,6 +30,8 @@ class Terms:
         self.weights = {name: claim.value for name, claim in won.items()}
 
     def read_weight(self, cursor: Cursor) -> Weight:
+        if cursor.accept("?"):
+            return Weight("learn", tuple(cursor.bounds()) if cursor.accept("in") else ())
         if sign := cursor.accept("+", "-"):
             if isinstance(cursor.next, Number | Range | Call) or (
                 isinstance(cursor.next, Name)
@@ -63,7 +65,7 @@ def _numeric_weight(cursor: Cursor) -> Weight:
     if isinstance(cursor.next, Range):
         return Weight("uniform", tuple(cursor.bounds()))
     if cursor.accept("?"):
-        raise error("this version cannot learn a weight from data", cursor.last, "give a number or a range")
+        raise error("a term cannot be learned", cursor.last, "put the ? on each link that is to be learned")
     if not isinstance(cursor.next, Call):
         raise cursor.wanted("a weight")
     name, numbers = cursor.call("a weight")

@@ -7,7 +7,7 @@ import numpy as np
 from cmlang.diagnostics import Report
 from cmlang.engine.contraction import contracts
 from cmlang.engine.form import MatrixForm
-from cmlang.engine.graph import reachable
+from cmlang.engine.graph import components, reachable
 from cmlang.ir.blocks import Goal, Model, Scenario, cases_of, scenario_of
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.simulator import Simulator
@@ -18,7 +18,6 @@ _MOST_NAMED = 20
 
 def advise(model: Model, simulator: Simulator, report: Report) -> None:
     """`simulator` holds the pruned map."""
-    _warn_of_lone_concepts(model, report)
     forgets_start = cache(lambda settings: _forgets_start(simulator.form(settings)))
     for block in model.blocks.values():
         if isinstance(case := cases_of(block)[0], Goal):
@@ -29,7 +28,7 @@ def advise(model: Model, simulator: Simulator, report: Report) -> None:
             report.warn(f"the scenario {spell(block.name)} can change nothing", block.place, reason)
 
 
-def _warn_of_lone_concepts(model: Model, report: Report) -> None:
+def warn_of_lone_concepts(model: Model, report: Report) -> None:
     concepts = model.map.concepts
     linked = np.zeros(len(concepts), dtype=bool)
     for links in {model.map.links, *(scenario_of(block).links for block in model.blocks.values())}:
@@ -90,9 +89,11 @@ def _forgets_start(form: MatrixForm) -> bool:
 
 def _warn_of_idle_levers(goal: Goal, simulator: Simulator, report: Report) -> None:
     form = simulator.form(goal.circumstances.settings, goal.circumstances.links)
-    useful = reachable(
-        form.concepts.marked(np.array(goal.targets, dtype=np.intp)), form.links.target, form.links.source
-    )
+    wanted, links = form.concepts.marked(np.array(goal.targets, dtype=np.intp)), form.links
+    if not (form.settings.dendritic or form.settings.steps or contracts(form, links.weight)):
+        parts = components(form.size, links.source, links.target)
+        wanted |= parts.loop[parts.label]  # holding such a concept may be what lets the map settle
+    useful = reachable(wanted, links.target, links.source)
     for lever in goal.levers:
         if not useful[lever.concept]:
             message = f"no link leads from the lever {spell(form.concepts.names[lever.concept])} to this goal"

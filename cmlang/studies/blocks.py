@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from cmlang.ir.blocks import Case, Expectation, Goal, Model, Scenario, Sweep, cases_of, scenario_of
 from cmlang.ir.settings import MapSettings
@@ -75,12 +75,12 @@ class Blocks:
             goals = {name: cases_of(self.model.blocks[name])[0] for name in played.replays}
             run["replays"] = {name: self._runs[goal]["plan"]["status"] for name, goal in goals.items()}
         if played.settings.members != self.model.map.settings.members:
-            cast(dict[str, object], run)["members"] = played.settings.members or "all"
+            run["members"] = played.settings.members or "all"
         self._runs[case], self._played[case] = run, played
 
     def _add_spreads(self, baseline: Run, cases: list[Case]) -> None:
         map = self.model.map
-        if not any(
+        if not map.errors and not any(
             links.uncertain.any() for links in {map.links, *(self._played[case].links for case in cases)}
         ):
             return

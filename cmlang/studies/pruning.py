@@ -50,7 +50,7 @@ def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
 
 
 def dropped_links(whole: Map, after: Map) -> list[LinkResult]:
-    links, names = whole.links.take(whole.links.weight != after.links.weight), whole.concepts.names
+    links, names = whole.links.take(whole.links.present & ~after.links.present), whole.concepts.names
     columns = (links.source.tolist(), links.target.tolist(), links.delay.tolist(), links.weight.tolist())
     return [
         {"from": names[source], "to": names[target], "after": delay, "weight": weight}

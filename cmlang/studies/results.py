@@ -1,8 +1,11 @@
 """Results as plain data. This is the JSON form, which `expect`, the views and the API all read."""
 
-from typing import Literal, NotRequired, TypedDict, final
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, final
 
 from cmlang.text import exact
+
+if TYPE_CHECKING:
+    from cmlang.learn.summary import FitResult
 
 FORMAT = 1
 PlanStatus = Literal["optimal", "found", "infeasible", "not found"]
@@ -134,6 +137,7 @@ class Run(TypedDict):
     change_trace: NotRequired[dict[str, list[float]]]
     forced: NotRequired[list[str]]
     tolerance: NotRequired[float]
+    members: NotRequired[str]
     replays: NotRequired[dict[str, str]]
     plan: NotRequired[Plan]
     draws: NotRequired[Draws]
@@ -148,6 +152,18 @@ class Run(TypedDict):
 class SweepResult(TypedDict):
     kind: Literal["scenario", "goal"]
     cases: list[Run]
+
+
+@final
+class NetworkResult(TypedDict):
+    """Each kind adds keys of its own. One with targets has `naive`, and `test` if it has test rows."""
+
+    kind: str
+    data: str
+    targets: list[str]
+    inputs: list[str]
+    train: dict[str, Any]
+    history: list[float]
 
 
 class Verdict(TypedDict):
@@ -215,12 +231,15 @@ class Results(TypedDict):
     units: dict[str, str]
     pruned: list[LinkResult]
     panels: dict[str, PanelResult]
+    fit: NotRequired["FitResult"]
     baseline: NotRequired[Run]
-    blocks: dict[str, Run | SweepResult]
+    blocks: dict[str, Run | SweepResult | NetworkResult]
     expectations: list[Verdict]
 
 
-def runs_of(block: Run | SweepResult) -> list[Run]:
+def runs_of(block: Run | SweepResult | NetworkResult) -> list[Run]:
+    if "inputs" in block:
+        return []
     if "cases" in block:
         return block["cases"]
     return [block]

@@ -100,3 +100,16 @@ def is_called(stamp: Stamp, name: float | str) -> bool:
 
 def shown(stamp: Stamp) -> str:
     return text_of(stamp).removesuffix("T00:00:00")
+
+
+def following(stamps: Sequence[Stamp], last: Stamp, count: int) -> list[str]:
+    """What the next rows after `last` would be called, or +1, +2 and so on where that is not plain."""
+    distinct = list(dict.fromkeys(stamps))
+    steps, ahead = positions(distinct), range(1, count + 1)
+    if len(distinct) > 1 and isinstance(last, float):
+        step = (_clock(distinct[-1]) - _clock(distinct[0])) / steps[-1]
+        return [shown(last + step * each) for each in ahead]
+    if isinstance(last, datetime.datetime) and len({*map(_clock, distinct)}) == len(distinct) > 1:
+        months = round((_clock(distinct[-1]) - _clock(distinct[0])) / steps[-1])
+        return [str(np.datetime64(last.date(), "M") + months * each) for each in ahead]
+    return [f"+{each}" for each in ahead]

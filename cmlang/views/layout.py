@@ -35,6 +35,13 @@ def figure(value: float, signed: bool = False, digits: int = 4) -> str:
     return shown.rstrip("0").rstrip(".") if "." in shown and "e" not in shown else shown
 
 
+def cell(value: object, digits: int = 4) -> str:
+    """Any value of a result, ready for a table."""
+    if isinstance(value, float):
+        return figure(value, digits=digits)
+    return "" if value is None else printable(str(value))
+
+
 def percent(share: float) -> str:
     """Only none and all are 0% and 100%."""
     decimals = next((at for at in range(1, 8) if 0 < round(100 * share, at) < 100), 0)

@@ -7,7 +7,7 @@ from cmlang.text import counted, listed, spell
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figures, percent, table, wrapped
 
-_SOURCES = {"weights": "the uncertain weights", "panel": "the panel's members"}
+_SOURCES = {"weights": "the uncertain weights", "fit": "the learned weights", "panel": "the panel's members"}
 _MOST_TARGETS = 3
 _HEADING = "Links worth asking about"
 

@@ -1,8 +1,9 @@
 """All the results of a run as terminal text."""
 
-from cmlang.studies.results import Results, Run, Verdict, runs_of
+from cmlang.studies.results import Results, Run, Verdict
 from cmlang.text import counted, listed, printable, spell
 from cmlang.views.captions import Captions
+from cmlang.views.fits import fit_lines
 from cmlang.views.layout import heading, wrapped
 from cmlang.views.panels import panel_lines
 from cmlang.views.plans import plan_lines
@@ -16,19 +17,25 @@ def as_text(results: Results, trace: bool, with_baseline: bool) -> str:
     sections = [heading(results["title"], "=")] if results["title"] else []
     for name, panel in results["panels"].items() if with_baseline else ():
         sections.append(heading(f"Panel {name}") + panel_lines(panel))
+    if "fit" in results and with_baseline:
+        sections.append(heading("Fit") + fit_lines(results["fit"]))
     if pruned := results["pruned"]:
         links = listed([f"{spell(link['from'])} -> {spell(link['to'])}" for link in pruned], most=6)
         sections.append(wrapped(f"Pruning drops {counted(len(pruned), 'link')}: {links}."))
     if "baseline" not in results:
-        sections.append(["This model has no concepts."])
+        sections += [["This model has no concepts."]] * (not results["blocks"])
     elif with_baseline:
         sections.append(heading("Baseline") + run_lines(results["baseline"], caption, trace))
     for name, run in results["blocks"].items():
-        if "cases" in run:
-            lines = sweep_lines(run["cases"], caption)
+        if "inputs" in run:
+            from cmlang.views.networks import network_lines
+
+            lines = network_lines(run)
+        elif "cases" in run:
+            lines = _group(run["cases"][0]) + sweep_lines(run["cases"], caption)
         else:
-            lines = (plan_lines if "plan" in run else run_lines)(run, caption, trace)
-        sections.append(heading(f"{run['kind'].capitalize()} {name}") + _group(runs_of(run)[0]) + lines)
+            lines = _group(run) + (plan_lines if "plan" in run else run_lines)(run, caption, trace)
+        sections.append(heading(f"{run['kind'].capitalize()} {name}") + lines)
     if key := sensitivity_key(line for section in sections for line in section):
         sections.append(key)
     if verdicts := results["expectations"]:

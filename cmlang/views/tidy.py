@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 from cmlang.studies.results import Results, Run, at_rest, runs_of
 from cmlang.tables.writing import delimited_text
-from cmlang.text import printable
+from cmlang.text import link_text, printable
 
 
 class Row(NamedTuple):
@@ -28,12 +28,28 @@ def rows(results: Results) -> Iterator[Row]:
             yield from (
                 Row(name, "panel", quantity, pair, "", value, {}) for quantity, value in counts.items()
             )
+    for estimate in results["fit"]["links"] if "fit" in results else ():
+        pair = link_text(estimate["from"], estimate["to"], estimate["after"])
+        for quantity, number in (("weight", estimate["weight"]), ("stderr", estimate["stderr"])):
+            yield from [] if number is None else [Row("fit", "fit", quantity, pair, "", number, {})]
+    for name, network in results["blocks"].items():
+        for (*path, last), number in _leaves(network) if "inputs" in network else ():
+            yield Row(name, network["kind"], ".".join(path) or last, last if path else "", "", number, {})
     baseline = [("", results["baseline"])] if "baseline" in results else []
     blocks = ((name, run) for name, block in results["blocks"].items() for run in runs_of(block))
     for block, run in (*baseline, *blocks):
         status = run["plan"]["status"] if "plan" in run else run["status"]
         for quantity, concept, at, value in _numbers(run):
             yield Row(block, status, quantity, concept, at, value, run.get("vary", {}))
+
+
+def _leaves(value: object) -> Iterator[tuple[tuple[str, ...], float]]:
+    """Each number of a network's result that has a name, with its path."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from (((key, *path), number) for path, number in _leaves(inner))
+    elif isinstance(value, int | float):
+        yield (), value
 
 
 def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
@@ -68,13 +84,13 @@ def _numbers(run: Run) -> Iterator[tuple[str, str, int | str, float]]:
 
 def tidy_table(results: Results) -> list[list[float | str]]:
     """With its header. Each thing that a block varies adds a column."""
-    blocks = (runs_of(block)[0] for block in results["blocks"].values())
+    blocks = (run for block in results["blocks"].values() for run in runs_of(block)[:1])
     varied = list(dict.fromkeys(name for run in blocks for name in run.get("vary", ())))
     table: list[list[float | str]] = [[*Row._fields[:-1], *(f"vary {name}" for name in varied)]]
     return table + [[*row[:-1], *(row.vary.get(name, "") for name in varied)] for row in rows(results)]
 
 
-def as_csv(results: Results) -> str:
+def csv_text(table: list[list[float | str]]) -> str:
     return delimited_text(
-        [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in tidy_table(results)]
+        [[printable(cell) if isinstance(cell, str) else cell for cell in row] for row in table]
     )

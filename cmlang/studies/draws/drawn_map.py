@@ -126,9 +126,11 @@ class DrawnMap:
         """`picks`, unknowns x runs, says which of its ends each uncertain link takes."""
         picks = np.vstack([picks, np.full(picks.shape[1], NOMINAL)])
         own = np.take_along_axis(ends.own, picks[self.own.unknown], axis=1)
+        self.own.couple(own)
         if self.own is self.base:
             return Weights(own, own)
-        return Weights(np.take_along_axis(ends.base, picks[self.base.unknown], axis=1), own)
+        self.base.couple(base := np.take_along_axis(ends.base, picks[self.base.unknown], axis=1))
+        return Weights(base, own)
 
     def baseline(self, weights: Weights, trace: bool = False) -> Baseline:
         return run_baseline(self.base.form, self.backend, weights.base, trace)

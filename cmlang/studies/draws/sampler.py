@@ -6,12 +6,14 @@ from typing import TypeAlias
 import numpy as np
 
 from cmlang.arrays import Floats, Ints
+from cmlang.diagnostics import Place
 from cmlang.engine.form import MatrixForm
+from cmlang.ir.maps import JointError
 from cmlang.ir.panels import Panel
 
 # A stream of random numbers for each key. The same key gives the same stream again.
 Streams: TypeAlias = Callable[..., np.random.Generator]
-_PANEL_STREAM = 2
+_PANEL_STREAM, _FIT_STREAM = 2, 3
 _DRAWS_FOR_ENDS = 2_000
 
 
@@ -44,13 +46,33 @@ _QUANTILES: dict[str, Callable[..., Floats]] = {
 }
 
 
+def _placed_errors(form: MatrixForm, learned: Ints) -> list[tuple[int, Ints, JointError]]:
+    """For each error that acts: its first row of the shared noise, its rows of the weights, and its part."""
+    row_of = dict(zip(form.links.keys()[learned].tolist(), learned.tolist(), strict=True))
+    bias_row = {concept: len(form.links) + at for at, concept in enumerate(form.drawn_biases.tolist())}
+    placed, first = [], 0
+    for error in form.map.errors:
+        rows = np.array(
+            [row_of.get(key, -1) for key in error.keys.tolist()] + [bias_row.get(error.concept, -1)]
+        )
+        if len(kept := np.flatnonzero(rows >= 0)):
+            part = JointError(error.concept, error.keys, *(column[kept] for column in error[2:]))
+            placed.append((first, rows[kept], part))
+        first += error.root.shape[1]
+    return placed
+
+
 class Sampler:
-    """`unknown` gives each of the form's links its row among the uncertain `keys`, or -1."""
+    """`unknown` gives each of the form's links its row among the uncertain `keys`, or -1.
+
+    Its arrays have a row for each link, and then for each of the form's drawn biases.
+    """
 
     def __init__(self, form: MatrixForm, keys: dict[int, int]) -> None:
         self.form, links = form, form.links
         uncertain = np.flatnonzero(links.uncertain)
-        self.unknown: Ints = np.full(len(links), -1)
+        self.nominal: Floats = np.append(links.weight, form.bias[form.drawn_biases])
+        self.unknown: Ints = np.full(len(self.nominal), -1)
         self.unknown[uncertain] = [keys[key] for key in links.keys()[uncertain].tolist()]
         shapes = np.array([weight.shape for weight in links.stated[uncertain]], dtype=str)
         self._declared = [
@@ -58,6 +80,7 @@ class Sampler:
             for shape, quantile in _QUANTILES.items()
             if len(rows := uncertain[shapes == shape])
         ]
+        self._errors = _placed_errors(form, uncertain[shapes == "fit"])
         self._panels: list[tuple[int, Panel, Ints, Ints]] = []
         for number, panel in enumerate(sorted(form.map.panels, key=lambda panel: panel.name)):
             rows, own = panel.rows_in(links)
@@ -66,13 +89,19 @@ class Sampler:
 
     @property
     def sources(self) -> list[str]:
-        return ["weights"] * bool(self._declared) + ["panel"] * bool(self._panels)
+        return (
+            ["weights"] * bool(self._declared) + ["fit"] * bool(self._errors) + ["panel"] * bool(self._panels)
+        )
 
     @property
-    def unbounded(self) -> Ints:
-        """The links whose weight has no lowest or highest value."""
+    def unbounded(self) -> list[Place]:
+        """Where some weight is given that has no lowest or highest value."""
         normal = [rows[sd[:, 0] > 0] for kind, rows, (*_, sd) in self._declared if kind is _normal]
-        return np.concatenate([self.unknown[:0], *normal])
+        links, concepts = self.form.links, self.form.concepts
+        return [links.place(int(rows[0])) for rows in normal if len(rows)] + [
+            links.place(int(rows[0])) if rows[0] < len(links) else concepts[error.concept].places["bias"]
+            for _, rows, error in self._errors
+        ]
 
     def _at_levels(self, levels: Callable[[Ints], Floats], count: int) -> Floats:
         if len(self._declared) == 1 and len(self._declared[0][1]) == len(self.unknown):
@@ -82,15 +111,31 @@ class Sampler:
         declared = np.zeros(len(weights), dtype=bool)
         for quantile, rows, parameters in self._declared:
             weights[rows], declared[rows] = quantile(levels(self.unknown[rows]), *parameters), True
-        weights[~declared] = self.form.links.weight[~declared, None]
+        weights[~declared] = self.nominal[~declared, None]
         return weights
 
     def draw(self, levels: Floats, streams: Streams) -> Floats:
         """links x draws, from `levels` in 0..1, which are unknowns x draws."""
         weights = self._at_levels(levels.__getitem__, levels.shape[1])
+        if self._errors:
+            ranks = sum(error.root.shape[1] for error in self.form.map.errors)
+            noise = streams(_FIT_STREAM).standard_normal((ranks, levels.shape[1]))
+        for first, rows, error in self._errors:
+            drawn = error.mean[:, None] + error.root @ noise[first : first + error.root.shape[1]]
+            weights[rows] = drawn.clip(error.low[:, None], error.high[:, None])
         for number, panel, rows, own in self._panels:
             weights[rows] = self._resampled(panel, streams(_PANEL_STREAM, number), levels.shape[1])[own]
         return weights
+
+    def couple(self, weights: Floats) -> None:
+        """Where one learned weight is off its estimate, those learned with it follow as the data imply."""
+        for _, rows, error in self._errors:
+            covariance = error.root @ error.root.T
+            offsets = (weights[rows] - error.mean[:, None]) / np.maximum(covariance.diagonal(), 1e-300)[
+                :, None
+            ]
+            moved = error.mean[:, None] + covariance @ offsets
+            weights[rows] = moved.clip(error.low[:, None], error.high[:, None])
 
     def _resampled(self, panel: Panel, random: np.random.Generator, count: int) -> Floats:
         """The bootstrap: as many members as there are, picked with replacement."""
@@ -104,7 +149,11 @@ class Sampler:
         """links x 3: nominal, and the weights with this share of draws beyond them. 0 gives the bounds."""
         levels = np.array([0.5, tail, 1 - tail])
         weights = self._at_levels(lambda unknowns: np.tile(levels, (len(unknowns), 1)), 3)
-        weights[:, 0] = self.form.links.weight
+        weights[:, 0] = self.nominal
+        for _, rows, error in self._errors if tail else ():
+            sd = np.linalg.norm(error.root, axis=1, keepdims=True)
+            ends = _normal(levels[1:], error.mean[:, None], sd)
+            weights[rows, 1:] = ends.clip(error.low[:, None], error.high[:, None])
         for _, panel, rows, own in self._panels:
             if tail:
                 drawn = self._resampled(panel, np.random.default_rng(0), _DRAWS_FOR_ENDS)

@@ -28,6 +28,8 @@ class Asked(NamedTuple):
 def sensitivities(
     drawn: DrawnMap, asked: Sequence[Asked], workers: Workers
 ) -> list[dict[str, list[Sensitivity]]]:
+    if not len(drawn.unknowns):
+        return [{} for _ in asked]
     ends = drawn.ends(_TAIL)
     # The last row takes the links that are known.
     weights = np.zeros((len(drawn.unknowns) + 1, 3))

@@ -38,11 +38,11 @@ class Adversary:
     def __init__(self, trials: Trials) -> None:
         self.trials, self.drawn = trials, trials.drawn
         for sampler in (self.drawn.own, self.drawn.base):
-            for link in sampler.unbounded[:1].tolist():
+            for place in sampler.unbounded[:1]:
                 message = "this weight has no bounds, so there is no worst case for a confidence of 100%"
                 hint = "give it as a range or a tri, or ask for less, such as 99%"
                 asked = "the confidence is asked for here", trials.goal.setting_places["confidence"]
-                raise error(message, sampler.form.links.place(link), hint, asked)
+                raise error(message, place, hint, asked)
         self.ends = self.drawn.ends(0.0)
         self._attacks: dict[tuple[bytes, bool], Attack] = {}
 

@@ -1,56 +1,23 @@
-"""What `import cmlang` offers."""
+"""A model in Python."""
 
-import json
+from __future__ import annotations
+
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cmlang import run as driver
-from cmlang.diagnostics import CmError as CmError
-from cmlang.diagnostics import Diagnostic, Source
+from cmlang.api.results import Result
+from cmlang.diagnostics import Diagnostic, Source, error
 from cmlang.formats.selection import Selection
-from cmlang.sources import write_file
-from cmlang.studies.results import Results, Run, SweepResult, Verdict, reaches_goal, runs_of
-from cmlang.views.terminal import as_text
-from cmlang.views.tidy import as_csv
+from cmlang.sources import rewrite_source, write_file
+from cmlang.studies.results import Verdict
+from cmlang.text import one_of, spell
 from cmlang.workers import Progress, Workers
 
-
-class Result:
-    """The results of one run. `data` is the object that `cm run --json` prints."""
-
-    def __init__(self, data: Results, trace: bool, show_baseline: bool) -> None:
-        self.data = data
-        self._trace, self._show_baseline = trace, show_baseline
-
-    @property
-    def baseline(self) -> Run:
-        return self.data["baseline"]
-
-    @property
-    def blocks(self) -> dict[str, Run | SweepResult]:
-        return self.data["blocks"]
-
-    @property
-    def missed_expectations(self) -> list[Verdict]:
-        return [verdict for verdict in self.data["expectations"] if not verdict["met"]]
-
-    @property
-    def ok(self) -> bool:
-        """True if every expectation and goal is met."""
-        runs = (run for block in self.blocks.values() for run in runs_of(block))
-        goals_met = all(reaches_goal(run["plan"]) for run in runs if "plan" in run)
-        return goals_met and not self.missed_expectations
-
-    def to_json(self) -> str:
-        return json.dumps(self.data, allow_nan=False)
-
-    def to_csv(self) -> str:
-        return as_csv(self.data)
-
-    def __repr__(self) -> str:
-        return as_text(self.data, self._trace, self._show_baseline)
+if TYPE_CHECKING:
+    from cmlang.api.learning import Estimates, Network
 
 
 class Model:
@@ -61,6 +28,7 @@ class Model:
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
+        """Learning may add more."""
         return self._checked.warnings
 
     @property
@@ -70,7 +38,7 @@ class Model:
 
     @property
     def blocks(self) -> list[str]:
-        return list(self._checked.model.blocks)
+        return [*self._checked.model.networks, *self._checked.model.blocks]
 
     @property
     def included_files(self) -> frozenset[Path]:
@@ -95,10 +63,55 @@ class Model:
         with Workers(jobs) as workers:
             return driver.test(self._checked, workers)
 
+    def fit(self, jobs: int | None = None, progress: Progress | None = None) -> Estimates:
+        """Learns every `?`. A run does that by itself, and neither does it twice."""
+        from cmlang.api.learning import Estimates
+
+        with Workers(jobs, progress=progress) as workers:
+            self._checked.fit(workers)
+        if not self._checked.estimates:
+            raise error(
+                "this model has no ? to learn", None, "write ? in place of a weight, and name some data"
+            )
+        return Estimates(self._checked.estimates)
+
+    def write_fit(self) -> None:
+        """Puts the estimates into the model's file, in place of each `?`."""
+        from cmlang.learn.freezing import frozen
+
+        self.fit()
+        checked, source = self._checked, self._checked.document.source
+        assert checked.learned
+        text = frozen(checked.document, checked.stated, checked.learned)
+        loads(text, name=source.name)  # a model that cannot run is never written
+        rewrite_source(source, text)
+
+    def network(
+        self,
+        name: str,
+        load: str | PathLike[str] | None = None,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> Network:
+        """Trains a network, or takes it from the file that `load` names."""
+        from cmlang.api.learning import Network
+        from cmlang.networks.storage import load_for
+
+        networks = self._checked.stated.networks
+        if name not in networks:
+            hint = one_of(name, list(networks)) if networks else "this model has none"
+            raise error(f"there is no network {spell(name)}", None, hint)
+        with Workers(jobs, progress=progress) as workers:
+            trained = (
+                self._checked.train(name, workers) if load is None else load_for(networks[name], Path(load))
+            )
+        return Network(name, trained, self._checked)
+
     def save(self, path: str | PathLike[str], layout: str | None = None, force: bool = False) -> list[str]:
         """Writes the model in the format that the name ends in, and says what that format cannot hold."""
         from cmlang.formats.writing import converted
 
+        self._checked.make_ready(Workers())
         content, losses = converted(self._checked.model, self._checked.maps.own, Path(path), layout)
         write_file(Path(path), content, force)
         return losses

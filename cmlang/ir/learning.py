@@ -1,0 +1,67 @@
+"""What a model learns from its data: the weights of its map, and its networks."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from cmlang.arrays import Flags, Floats
+from cmlang.diagnostics import Place
+from cmlang.ir.blocks import Expectation
+from cmlang.ir.settings import FitSettings
+from cmlang.tables.frame import Frame
+
+Task: TypeAlias = Literal["predict", "classify", "inputs"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """`values` is concepts x rows in the user's units, with NaN for a gap or a concept with no column.
+
+    `inferred` are the concepts whose ranges come from the training rows.
+    """
+
+    settings: FitSettings
+    place: Place
+    frame: Frame
+    values: Floats
+    has_column: Flags
+    is_test: Flags
+    inferred: tuple[int, ...]
+    expectations: tuple[Expectation, ...]
+
+
+class Input(NamedTuple):
+    """A column as it was `lag` steps ago, to a power. With a `level` it is 1 for that word and else 0."""
+
+    column: str
+    lag: int = 0
+    power: int = 1
+    level: str | None = None
+
+    @property
+    def name(self) -> str:
+        lag, power = f"[-{self.lag}]" * bool(self.lag), f"^{self.power}" * (self.power > 1)
+        return self.column + lag + power + ("" if self.level is None else f"={self.level}")
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """`settings` are those of its kind. One that is `included` is trained only if something needs it."""
+
+    kind: str
+    name: str
+    place: Place
+    settings: Any
+    places: dict[str, Place]
+    frame: Frame
+    task: Task
+    targets: tuple[str, ...]
+    inputs: tuple[Input, ...]
+    line: Place
+    seed: int
+    expectations: tuple[Expectation, ...]
+    included: bool
+
+
+def held_back(amount: float, rows: int) -> int:
+    """How many rows a `test` or `validate` asks for. Below 1 it is a share."""
+    return int(amount) if amount >= 1 else max(int(amount * rows + 0.5), amount > 0)

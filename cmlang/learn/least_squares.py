@@ -1,0 +1,140 @@
+"""Minimises one concept's one-step error by Gauss-Newton, from a first guess on the inverted squash."""
+
+import numpy as np
+
+from cmlang.arrays import Flags, Floats, Ints
+from cmlang.learn.equations import Problem
+from cmlang.linear import Triangle, triangle
+
+_MOST_STEPS = 40
+# A weight within this many standard errors of 0 is dropped by `auto`.
+STANDARD_ERRORS = 3.0
+# Data are never known better than their last digits, so neither is a weight that should be 0.
+_ROUNDING = 1e-13
+
+
+def noise(residuals: Floats, weights: int) -> float:
+    """The standard deviation of the residuals, with n - p degrees of freedom."""
+    spare = len(residuals) - weights
+    return float(np.sqrt(residuals @ residuals / spare)) if spare > 0 else np.nan
+
+
+def linearised(problem: Problem, weights: Floats, ridge: Floats | float = 0.0) -> tuple[Triangle, Floats]:
+    """The linear problem whose solution is the next estimate, and the present residuals."""
+    moved = weights @ problem.columns
+    values = problem.curve(problem.known + moved)
+    # A row that is cut although its target is not must still pull.
+    slopes = (
+        problem.curve.slope(values)
+        if problem.curve.saturates
+        else 1.0 * ((problem.curve.slope(values) > 0) | (problem.curve.slope(problem.target) > 0))
+    )
+    residuals = problem.target - values
+    if not problem.curve.saturates:
+        residuals = slopes * (problem.target - problem.known - moved)
+    slopes = np.maximum(slopes, 1e-9)
+    return triangle(problem.columns * slopes, residuals + slopes * moved, ridge), problem.target - values
+
+
+def _within(factor: Triangle, low: Floats, high: Floats) -> Floats:
+    weights = np.nan_to_num(factor.solution())
+    if ((low <= weights) & (weights <= high)).all():
+        return weights
+    from scipy.optimize import lsq_linear
+
+    free, weights = low < high, np.where(low < high, 0.0, low)
+    if free.any():
+        size = np.linalg.norm(factor.z) or 1.0
+        rest, unit = (factor.z - factor.r @ (weights * factor.lengths)) / size, factor.lengths[free] / size
+        found = lsq_linear(factor.r[:, free], rest, (low[free] * unit, high[free] * unit), "bvls", 1e-14)
+        weights[free] = np.choose(found.active_mask.astype(int) + 1, [low[free], found.x / unit, high[free]])
+    return weights.clip(low, high)
+
+
+def first_guess(problem: Problem) -> Triangle:
+    sums, slopes = problem.curve.inverse(problem.target)
+    return triangle(problem.columns * slopes, slopes * (sums - problem.known))
+
+
+def refined(
+    problem: Problem, weights: Floats, prior: Floats | float = 0.0, precision: float = 1e-3
+) -> Floats:
+    """Ends when a step gains less than `precision` of one row's variance.
+
+    `prior` is each weight's 1 / variance before the data. It fades as the residuals do.
+    """
+    rows, floor = len(problem.target), (_ROUNDING * np.abs(problem.target).max()) ** 2
+
+    def error(weights: Floats) -> float:
+        return float(np.sum((problem.target - problem.predicted(weights)) ** 2))
+
+    now = error(weights)
+    for _ in range(_MOST_STEPS):
+        if now <= floor * rows * 1e-4:
+            break
+        ridge = prior * now / max(1, rows - len(weights))
+        step = _within(linearised(problem, weights, ridge)[0], problem.low, problem.high) - weights
+        before = now + np.sum(ridge * weights**2)
+        for share in 0.5 ** np.arange(12):
+            tried = weights + share * step
+            if (gain := before - (after := error(tried)) - np.sum(ridge * tried**2)) >= 0:
+                break
+        else:
+            break
+        weights, now = tried, after
+        if gain <= precision * max(now / rows, floor):
+            break
+    return weights.clip(problem.low, problem.high)
+
+
+def least_squares(problem: Problem, guess: Triangle) -> Floats:
+    return refined(problem, _within(guess, problem.low, problem.high), precision=1e-6)
+
+
+def selective_least_squares(problem: Problem, guess: Triangle) -> Floats:
+    """Drops the weights that the data cannot tell from 0, the faintest first, and fits the rest again."""
+    count = len(problem.low)
+    droppable = (problem.low <= 0) & (problem.high >= 0) & (np.arange(count) < count - problem.intercept)
+    prior = (
+        4 / np.maximum(problem.high - problem.low, 2 * np.maximum(problem.high, -problem.low).clip(1e-6)) ** 2
+    )
+    unbounded = problem._replace(low=np.full(count, -np.inf), high=np.full(count, np.inf))
+    start = np.nan_to_num(guess.solution()).clip(problem.low, problem.high)
+    weights = refined(unbounded, start, prior, precision=count / 2)
+    if len(problem.target) <= count:
+        return least_squares(problem, guess)
+    residuals = problem.target - problem.predicted(weights)
+    sd = max(noise(residuals, count), _ROUNDING * np.abs(problem.target).max())
+    whole = linearised(problem, weights, prior * sd**2)[0]
+    kept = _significant(whole, sd, droppable)
+    weights = np.zeros(count)
+    if len(kept):
+        own = problem.only(kept)
+        weights[kept] = refined(own, _within(whole.only(kept), own.low, own.high), precision=1e-6)
+    return weights
+
+
+def _significant(whole: Triangle, sd: float, droppable: Flags) -> Ints:
+    """Links that stand in for each other all look faint, so they go a few at a time, and may come back."""
+    kept, factor = np.arange(len(droppable)), whole
+    returns = 0
+    while len(kept):
+        sizes = np.abs(factor.solution()) / (sd * np.linalg.norm(factor.root(), axis=1))
+        sizes = np.where(droppable[kept], np.nan_to_num(sizes), np.inf)
+        if faint := int((sizes < STANDARD_ERRORS).sum()):
+            kept = np.sort(kept[np.argsort(sizes, kind="stable")[max(1, faint // 3) :]])
+        elif returns < len(droppable) // 4 + 1 and (wanted := _most_missed(whole, kept, sd)) is not None:
+            kept, returns = np.sort(np.append(kept, wanted)), returns + 1
+        else:
+            break
+        factor = whole.only(kept) if len(kept) else factor
+    return kept
+
+
+def _most_missed(whole: Triangle, kept: Ints, sd: float) -> int | None:
+    """The dropped weight that would be furthest from 0 if it alone came back, if that is far enough."""
+    basis = np.linalg.qr(whole.r[:, kept])[0]
+    rest = whole.r - basis @ (basis.T @ whole.r)
+    sizes = np.abs(whole.z @ rest) / (sd * np.maximum(np.linalg.norm(rest, axis=0), 1e-12))
+    sizes[kept] = 0.0
+    return int(sizes.argmax()) if sizes.max() > STANDARD_ERRORS + 0.5 else None

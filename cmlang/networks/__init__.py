@@ -1,0 +1,1 @@
+"""Networks that learn from tables. Each kind is one file and one entry in kinds.py."""

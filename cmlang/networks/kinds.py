@@ -1,0 +1,19 @@
+"""The table of kinds. A kind's file loads when a model first uses it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cmlang.networks.base import Kind
+
+KINDS = {
+    "regression": "regression.Regression",
+    "logit": "logit.Logit",
+    "factors": "factors.Factors",
+}
+
+
+def kind_named(name: str) -> "Kind":
+    module, _, kind = KINDS[name].rpartition(".")
+    found: Kind = getattr(import_module(f"cmlang.networks.{module}"), kind)()
+    return found

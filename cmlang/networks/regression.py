@@ -1,0 +1,63 @@
+"""Ordinary least squares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cmlang.arrays import Floats
+from cmlang.ir.settings import YES_OR_NO, setting
+from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
+from cmlang.networks.coding import Coding
+from cmlang.networks.coefficients import checked_design, coefficient_listing, inference, with_ones
+
+
+@dataclass(frozen=True)
+class RegressionSettings(Common):
+    intercept: bool = setting(True, YES_OR_NO, "whether the line may miss the origin")
+
+
+class Regression(Kind):
+    settings, tasks, several_targets, test = RegressionSettings, ("predict",), False, 0.0
+
+    def standardises(self, settings: Any) -> bool:
+        return False
+
+    def omits_first_word(self, settings: Any, first_text: bool) -> bool:
+        return settings.intercept or not first_text
+
+    def train(self, lesson: Lesson) -> Learned:
+        from statsmodels.regression.linear_model import OLS
+
+        intercept, target = lesson.network.settings.intercept, lesson.y[:, 0]
+        names, design, root = checked_design(lesson, intercept)
+        # statsmodels' own standard errors, and its default solver, lose every digit on NIST's Filip.
+        lengths = 2.0 ** np.frexp(np.linalg.norm(design, axis=0))[1]
+        weights = OLS(target, design / lengths, hasconst=intercept).fit(method="qr").params / lengths
+        residuals, spare = target - design @ weights, len(design) - len(names)
+        sd = float(np.sqrt(residuals @ residuals / spare)) if spare else np.nan
+        details = inference(names, weights, sd * np.linalg.norm(root, axis=1), spare)
+        state: State = {"weights": weights, "intercept": intercept}
+        return Learned(state | ({"root": root, "sd": sd, "spare": spare} if spare else {}), details)
+
+    def answer(self, state: State, x: Floats) -> Floats:
+        answers: Floats = with_ones(x, state["intercept"]) @ state["weights"][:, None]
+        return answers
+
+    def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
+        """The interval in which 95% of new values should fall."""
+        if "root" not in state:
+            return {}
+        from scipy.special import stdtrit
+
+        leverage = ((with_ones(x, state["intercept"]) @ state["root"]) ** 2).sum(axis=1)
+        reach = stdtrit(state["spare"], 0.975) * state["sd"] * np.sqrt(1 + leverage)
+        middle = self.answer(state, x)[:, 0]
+        return {"low": (middle - reach).tolist(), "high": (middle + reach).tolist()}
+
+    def describe(self, result: Details) -> list[Listing | str]:
+        exact = result["train"]["rows"] == len(result["coefficients"])
+        note = (
+            "There are as many coefficients as rows. Any data would fit as well, so the errors are unknown."
+        )
+        return [coefficient_listing(result), *[note] * exact]

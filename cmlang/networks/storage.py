@@ -1,0 +1,89 @@
+"""A trained network as a JSON file. It holds numbers and names, and nothing that runs."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cmlang.diagnostics import CmError, FilePlace, error
+from cmlang.ir.learning import Input, Network
+from cmlang.networks.coding import Coding
+from cmlang.networks.kinds import KINDS, kind_named
+from cmlang.networks.training import Trained
+from cmlang.sources import read_text, write_file
+from cmlang.text import listed
+
+FORMAT = 1
+_MARK = "cmlang network"
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return {"array": value.dtype.kind, "shape": value.shape, "numbers": value.ravel().tolist()}
+    return value.item()
+
+
+def _revived(value: dict[str, Any]) -> Any:
+    if value.keys() != {"array", "shape", "numbers"} or not isinstance(value["numbers"], list):
+        return value
+    return np.array(value["numbers"], {"f": float, "i": np.intp, "b": bool}[value["array"]]).reshape(
+        value["shape"]
+    )
+
+
+def save(trained: Trained, path: Path, force: bool) -> None:
+    """It replaces another saved network unasked, but no other file."""
+    stored = {"is": _MARK, "format": FORMAT, **trained._asdict(), "coding": trained.coding._asdict()}
+    text = json.dumps(stored, default=_plain, allow_nan=False, ensure_ascii=False)
+    try:
+        force = force or bool(path.exists() and load(path))
+    except CmError:
+        force = False
+    write_file(path, f"{text}\n".encode(), force)
+
+
+def load(path: Path) -> Trained:
+    text, place = read_text(path), FilePlace(str(path))
+    try:
+        stored = json.loads(text, object_hook=_revived)
+        if stored["is"] != _MARK:
+            raise ValueError
+        if stored["format"] > FORMAT or stored["kind"] not in KINDS:
+            raise error("this network was saved by a later version of cmlang", place, "upgrade cmlang")
+        coding = Coding(**stored["coding"])
+        inputs = tuple(Input(*each) for each in coding.inputs)
+        coding = coding._replace(inputs=inputs, targets=tuple(coding.targets), classes=tuple(coding.classes))
+        trained = Trained(stored["kind"], coding, stored["state"], stored["result"])
+        _try_out(trained)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+        raise error(
+            "this is not a saved network, or it is damaged", place, "save it again with --save"
+        ) from None
+    return trained
+
+
+def load_for(network: Network, path: Path) -> Trained:
+    trained = load(path)
+    inputs = {each._replace(level=None) for each in trained.coding.inputs}
+    if (trained.kind, trained.coding.targets, inputs) != (network.kind, network.targets, set(network.inputs)):
+        saved = f"a {trained.kind} on {listed([*trained.coding.targets, *trained.coding.names], most=8)}"
+        raise error(
+            f"{path} holds another network: {saved}", network.line, "name its own block, or train again"
+        )
+    return trained
+
+
+def _try_out(trained: Trained) -> None:
+    """Parts that do not fit together fail here, and not in the middle of a prediction."""
+    coding, kind = trained.coding, kind_named(trained.kind)
+    x = np.zeros((2, len(coding.names)))
+    kind.columns(trained.state, coding, coding.coded(x))
+    outputs = len(coding.classes or coding.targets)
+    sound = all(
+        each.lag >= 0 and (each.level is None or each.level in coding.words[each.column])
+        for each in coding.inputs
+    )
+    sound &= all(each.column in coding.headers for each in coding.inputs)
+    if not sound or (outputs and trained.answer(x).shape != (2, outputs)):
+        raise ValueError

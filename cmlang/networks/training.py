@@ -1,0 +1,67 @@
+"""Trains a network of any kind, and scores it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cmlang.arrays import Floats
+from cmlang.diagnostics import Report
+from cmlang.ir.learning import Network
+from cmlang.networks.base import Details, Lesson, State
+from cmlang.networks.coding import Coding
+from cmlang.networks.examples import Examples, examples_of, in_time_order
+from cmlang.networks.kinds import kind_named
+from cmlang.networks.scores import scores
+from cmlang.workers import Workers
+
+
+class Trained(NamedTuple):
+    """All that `--save` keeps."""
+
+    kind: str
+    coding: Coding
+    state: State
+    result: Details
+
+    def answer(self, raw: Floats) -> Floats:
+        """From rows x inputs, rows x targets or classes, both in the user's units."""
+        return self.coding.in_units(kind_named(self.kind).answer(self.state, self.coding.coded(raw)))
+
+
+def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, Examples]:
+    kind = kind_named(network.kind)
+    examples = examples_of(network, kind, report)
+    coding, _, rows, x, y, is_test = examples
+    used = ~is_test
+    labels = [network.frame.labels[row] for row in rows[used].tolist()]
+    coded_y = (y[used] - coding.target_centre) / coding.target_scale
+    state, details = kind.train(
+        Lesson(network, coding, coding.coded(x[used]), coded_y, labels, workers, report)
+    )
+    result: Details = {"kind": network.kind, "data": network.frame.name, "targets": list(coding.targets)}
+    result |= {"inputs": coding.names, "train": {"rows": int(used.sum())}, "history": []}
+    trained = Trained(network.kind, coding, state, result)
+    if coding.classes:
+        result["classes"] = list(coding.classes)
+    if coding.targets:
+        answers = trained.answer(x)
+        result["train"] = scores(coding, y[used], answers[used])
+        if is_test.any():
+            result["test"] = scores(coding, y[is_test], answers[is_test])
+        result["naive"] = _naive(network, examples)
+    result |= details
+    return trained, examples
+
+
+def _naive(network: Network, examples: Examples) -> dict[str, Any]:
+    """The score of a guess that needs no network, on the test rows if there are any."""
+    coding, columns, rows, _, y, is_test = examples
+    judged = is_test if is_test.any() else ~is_test
+    guess, by = np.tile(y[~is_test].mean(axis=0), (judged.sum(), 1)), "the mean"
+    if coding.classes:
+        by = "the commonest class"
+    elif in_time_order(network) and network.frame.is_sequential:
+        before = network.frame.clock.earlier(1)[rows[judged]]
+        last = coding.raw_targets(columns, before)
+        guess, by = np.where((before[:, None] >= 0) & ~np.isnan(last), last, guess), "the last value"
+    return {"by": by} | scores(coding, y[judged], guess)

@@ -1,0 +1,64 @@
+"""A network's results and answers as terminal text."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cmlang.networks.base import Listing
+from cmlang.networks.kinds import kind_named
+from cmlang.networks.predicting import Predictions
+from cmlang.text import counted, listed, spell
+from cmlang.views.layout import cell, figures, table, wrapped
+
+_MOST_CLASSES = 12
+
+
+def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
+    """Paragraphs and tables, in reading order."""
+    inputs, rows = listed(result["inputs"], most=8), counted(result["train"]["rows"], "row")
+    what = f"{listed(result['targets'])} from {inputs}" if result["targets"] else inputs
+    yield f"{what}, learned on {rows} of {spell(result['data'])}."
+    yield from kind_named(result["kind"]).describe(dict(result))
+    if "naive" not in result:
+        return
+    judged, naive = result.get("test", result["train"]), result["naive"]
+    keys = ["accuracy"] if "classes" in result else ["rmse", "mae", "r2"]
+    scores = {part: result[part] for part in ("train", "test") if part in result}
+    scores |= {f"  {name}": each for name, each in judged.get("targets", {}).items()}
+    scores[f"guessing {naive['by']}"] = naive
+    yield Listing(
+        ["", "rows", *keys],
+        [[name, f"{each['rows']:,}", *(each[key] for key in keys)] for name, each in scores.items()],
+    )
+    ours, theirs = (-(each["accuracy"]) if "classes" in result else each["rmse"] for each in (judged, naive))
+    if ours is None or (theirs is not None and ours >= theirs):
+        yield f"It does no better than guessing {naive['by']}."
+    if 0 < len(classes := result.get("classes", ())) <= _MOST_CLASSES:
+        counts = [
+            [f"is {name}", *(f"{count:,}" for count in row.values())]
+            for name, row in judged["confusion"].items()
+        ]
+        yield Listing([f"{'Test' if 'test' in result else 'Training'} rows, taken for", *classes], counts)
+
+
+def network_lines(result: Mapping[str, Any]) -> list[str]:
+    sections = (
+        wrapped(part)
+        if isinstance(part, str)
+        else table(part.header, [list(map(cell, row)) for row in part.rows])
+        for part in network_parts(result)
+    )
+    return [line for section in sections for line in ["", *section]][1:]
+
+
+def answer_table(answers: Predictions) -> list[list[Any]]:
+    columns = answers["predictions"]
+    rows = zip(answers["rows"], *columns.values(), strict=True)
+    return [["row", *columns], *(["" if value is None else value for value in row] for row in rows)]
+
+
+def answer_lines(answers: Predictions) -> list[str]:
+    columns = []
+    for values in answers["predictions"].values():
+        numbers = iter(figures((value for value in values if isinstance(value, float)), digits=5))
+        columns.append([next(numbers) if isinstance(value, float) else cell(value) for value in values])
+    return table(["", *answers["predictions"]], list(zip(answers["rows"], *columns, strict=True)))
