@@ -39,6 +39,8 @@ LOOP_CONCEPTS = 2_000
 PLAN_CELLS = 5_000_000
 # Levers x the periods in which they may move, in a goal that is searched or has a confidence.
 SEARCH_MOVES = 5_000
+# The highest confidence short of 100%. Each further 9 takes ten times the draws.
+CONFIDENCE = 0.9999
 SOLVER_SECONDS = 60.0
 # Sums and squares of numbers up to this size stay finite.
 MAGNITUDE = 1e100

@@ -72,7 +72,9 @@ def predict(trained: Trained, frame: Frame, ahead: int, report: Report) -> Predi
         if not known.any():
             raise error(f"no row can be answered, for lack of {lacking}", frame.place, hint)
         report.warn(
-            f"{counted(int((~known).sum()), 'row')} get no answer, for lack of {lacking}", frame.place, hint
+            f"there is no answer for {counted(int((~known).sum()), 'row')}, for lack of {lacking}",
+            frame.place,
+            hint,
         )
     found = _answers(trained, raw[known])
     for name, values in (

@@ -9,7 +9,7 @@ from cmlang.resolve.checks import check_when
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.lines import Lines
 from cmlang.resolve.names import Names
-from cmlang.syntax.tree import Name, Path, String
+from cmlang.syntax.tree import Name, Number, Path, String
 
 _KEYED_BY_CONCEPT = ("values", "change", "low", "high", "trace")
 
@@ -57,8 +57,18 @@ def _read(cursor: Cursor, names: Names | None) -> Expectation:
         return Expectation(path, "rises" if rises else "falls", None, None, options.get("at"), cursor.line)
     test = cast(Comparison, cursor.expect("=", "<=", ">=", "<", ">"))
     is_word = is_path and test == "=" and isinstance(cursor.next, Name | String)
-    wanted = cursor.text() if is_word else cursor.number()
-    options, places = cursor.options({"+-": lambda cursor: cursor.number(low=0), "at": Cursor.when})
+
+    def number(cursor: Cursor, low: float = float("-inf")) -> float:
+        """A key of the result may be a share, such as a chance."""
+        in_percent = is_path and isinstance(cursor.next, Number) and cursor.next.percent
+        return (
+            cursor.share(0, 1)
+            if in_percent and parts[0].text not in _KEYED_BY_CONCEPT
+            else cursor.number(low)
+        )
+
+    wanted = cursor.text() if is_word else number(cursor)
+    options, places = cursor.options({"+-": lambda cursor: number(cursor, low=0), "at": Cursor.when})
     if "+-" in options and (test != "=" or is_word):
         raise error("+- goes with = and a number", places["+-"], "move the bound itself")
     return Expectation(path, test, wanted, options.get("+-"), options.get("at"), cursor.line)

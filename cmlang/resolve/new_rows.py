@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from cmlang.diagnostics import Report, Source
+from cmlang.diagnostics import FilePlace, Report, Source
 from cmlang.resolve.data_sources import DataSource
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tree import Block
@@ -21,7 +21,9 @@ def frame_like(
         source = Source(path.name, f"data new {{\n{lines}}}", generated=True)
         (block,) = parse(source, report).body
         assert isinstance(block, Block)
-        return DataSource(path.name, block, {}, {*headers, *headers.values()}, report).frame
+        frame = DataSource(path.name, block, {}, {*headers, *headers.values()}, report).frame
+        frame.place = FilePlace(str(path))
+        return frame
 
     settings = {"file": str(path)} | ({"sheet": sheet} if sheet else {})
     settings |= {name: value for name, value in old.marks.items() if value}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import bdtr, betaincinv
 
+from cmlang import limits
 from cmlang.arrays import Floats
 from cmlang.diagnostics import error
 from cmlang.studies.draws.drawn_map import Chunk, Purpose, Weights
@@ -19,7 +20,6 @@ from cmlang.workers import Workers
 
 LEAST_DRAWS = 20_000
 _MOST_DRAWS = 1_500_000
-_MOST_CONFIDENCE = 0.9999
 # The chance that fresh draws confirm a plan whose true chance is too low.
 RISK = 0.001
 # More draws confirm the plan if allowing for their sampling error would add more than this to its cost.
@@ -93,8 +93,8 @@ def likely_plan(
     trials: Trials, start: Floats, confidence: float, workers: Workers, deadline: Deadline
 ) -> Confirmed:
     """The cheapest plan found whose chance is confirmed, or else the likeliest."""
-    if confidence > _MOST_CONFIDENCE + 1e-12:
-        message = f"draws cannot confirm a confidence above {_MOST_CONFIDENCE:.2%}"
+    if confidence > limits.CONFIDENCE + 1e-12:
+        message = f"draws cannot confirm a confidence above {limits.CONFIDENCE:.2%}"
         raise error(
             message, trials.goal.setting_places["confidence"], "ask for less, or for 100%: the worst case"
         )
