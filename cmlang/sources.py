@@ -1,8 +1,9 @@
 """Where a file's text comes from, and how a file is replaced."""
 
-import codecs
 import os
+import re
 import stat
+from collections import Counter, defaultdict, deque
 from pathlib import Path
 
 import charset_normalizer
@@ -83,12 +84,26 @@ def write_file(path: Path, content: bytes, force: bool) -> None:
 
 
 def rewrite_source(source: Source, text: str) -> None:
-    """Replaces a model's text, with the file's own encoding and line ends."""
+    """Replaces a model's text, with the file's own encoding, byte order mark and line ends."""
     path = Path(source.name)
-    raw, old = read_bytes(path), read_text(path)
-    if Source(source.name, old).text != source.text:
-        raise error(f"{path} has changed since it was read", None, "run the command again")
-    marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-    mark = next((mark for mark in marks if raw.startswith(mark)), b"")
-    text = text.replace("\n", "\r\n") if "\r\n" in old else text
-    write_file(path, mark + text.encode(marks.get(mark, "utf-8")), force=True)
+    raw = read_bytes(path)
+    if not os.access(path, os.W_OK):
+        raise error(f"{path} is read-only", None, "allow changes to it, or work on a copy")
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        old = raw.decode(encoding, "replace")
+        if Source(source.name, old).text == source.text:
+            bare = old.lstrip("\ufeff")
+            text = old.removesuffix(bare) + _with_line_ends_of(bare, text)
+            return write_file(path, text.encode(encoding), force=True)
+    raise error(f"{path} has changed since it was read", None, "run the command again")
+
+
+def _with_line_ends_of(old: str, text: str) -> str:
+    """A file may mix them. A line that it had keeps its own end, and a new one gets the commonest."""
+    parts = re.split(r"(\r\n|\r|\n)", old)
+    usual = Counter(parts[1::2] or ["\n"]).most_common(1)[0][0]
+    ends: dict[str, deque[str]] = defaultdict(deque)
+    for line, end in zip(parts[:-1:2], parts[1::2], strict=True):
+        ends[line].append(end)
+    *lines, last = text.split("\n")
+    return "".join(line + (ends[line].popleft() if ends.get(line) else usual) for line in lines) + last

@@ -32,6 +32,7 @@ def fit(model: str, write: bool, as_json: bool) -> None:
     if write:
         note = f"Wrote the estimates into {printable(model)}.\n"
         note += "They now count as known, so draws no longer include their error."
+        note += "\nA fit block, with any expect lines in it, is idle until there is a ? again."
         click.echo(note if as_json else f"\n{note}", err=as_json)
 
 
@@ -44,7 +45,7 @@ def fit(model: str, write: bool, as_json: bool) -> None:
 )
 @click.option("--save", metavar="FILE", help="Keep the trained network in this file.")
 @click.option("--load", "saved", metavar="FILE", help="Use a saved network, and train nothing.")
-@click.option("--force", is_flag=True, help="Let --save replace a file that is not a saved network.")
+@click.option("--force", is_flag=True, help="Let --save replace any file, not just an earlier save.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook that holds the rows.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the answers as a table for a spreadsheet.")
 @json_option

@@ -1,25 +1,29 @@
-"""Writes a fit's estimates into the model's text, in place of each `?`."""
+"""Writes a fit's estimates into the model's text, in place of each `?`.
 
+Numbers keep all their digits. Rounding could move a weight across a `prune` line, and would show in a map
+whose large terms cancel.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from unicodedata import normalize
 
 import numpy as np
 
 from cmlang.diagnostics import Place, Source, Span, error
 from cmlang.formats.cm_text import link_line
+from cmlang.formats.exporting import weight_text
 from cmlang.ir.blocks import Model
 from cmlang.ir.learning import Fit
+from cmlang.ir.maps import Map
 from cmlang.learn.fit import Learned
-from cmlang.syntax.editing import Edit, comments_in, edited, indent_of, statements
+from cmlang.syntax.editing import Edit, appended, as_lines, edited, indent_of, statements
 from cmlang.syntax.tree import Clause, Document, Link, Name, Range, String, Symbol
 from cmlang.text import literal, quoted, spell
 
-# Enough that the written model's results agree with the fitted one's far within their tolerance.
-_DIGITS = 13
-
-
-def _rounded(value: float) -> float:
-    return float(f"{value:.{_DIGITS}g}")
+# What an earlier --write left in the note of a link that has since got its ? back.
+_OLD_ERROR = re.compile(r"(?:^|; )standard error [-+.e\d]+$")
 
 
 def frozen(document: Document, stated: Model, learned: Learned) -> str:
@@ -30,47 +34,88 @@ def frozen(document: Document, stated: Model, learned: Learned) -> str:
 
 def _own(place: Place, source: Source) -> Span:
     if not isinstance(place, Span) or place.source is not source:
-        hint = "run cm fit --write on that file, or give the link again in this one"
+        hint = "run cm fit --write on that file, or give the line again in this one"
         raise error("--write changes only the file that is named, and this ? is in another", place, hint)
     return place
 
 
-def _link_edits(document: Document, learned: Learned) -> Iterator[Edit]:
-    links, concepts = learned.map.links, learned.map.concepts
-    rank = np.argsort(concepts.listing)
-    by_line: dict[int, list[tuple[int, str | None]]] = defaultdict(list)
+def _notes(learned: Learned) -> dict[int, str | None]:
+    """For each learned link."""
+    notes = {}
     for equation, estimate in zip(learned.equations, learned.estimates, strict=True):
-        for link, stderr in zip(
-            equation.links[equation.open].tolist(), estimate.stderr.tolist(), strict=False
-        ):
-            parts = [links.note[link], None if np.isnan(stderr) else f"standard error {stderr:.3g}"]
-            by_line[_own(links.place(link), document.source).start].append(
-                (link, "; ".join(filter(None, parts)) or None)
-            )
-    for line in statements(document.body):
-        if not isinstance(line, Link) or not (len(line.items) > 1 and line.items[1].span.text == "?"):
+        own = equation.links[equation.open].tolist()
+        for link, stderr in zip(own, estimate.stderr[: len(own)].tolist(), strict=True):
+            written = _OLD_ERROR.sub("", learned.map.links.note[link] or "")
+            parts = [written, "" if np.isnan(stderr) else f"standard error {stderr:.3g}"]
+            notes[link] = "; ".join(filter(None, parts)) or None
+    return notes
+
+
+def _link_edits(document: Document, learned: Learned) -> Iterator[Edit]:
+    links, concepts, notes = learned.map.links, learned.map.concepts, _notes(learned)
+    rank = np.argsort(concepts.listing)
+    listing = np.lexsort((rank[links.target], rank[links.source]))
+    by_line: dict[int, list[int]] = defaultdict(list)
+    for link in listing[np.isin(listing, list(notes))].tolist():
+        by_line[_own(links.place(link), document.source).start].append(link)
+    written = [line for line in document.body if isinstance(line, Link) and _has_mark(line)]
+    for line in written:
+        own = by_line.pop(line.span.start, [])
+        if _is_single(line, learned.map):
+            yield from _in_place(line, literal(float(links.weight[own[0]])), notes[own[0]])
             continue
-        own = sorted(
-            by_line[line.span.start],
-            key=lambda each: rank[[links.source[each[0]], links.target[each[0]]]].tolist(),
-        )
-        ends = (*line.sources, *line.targets)
-        if len(own) == 1 and len(ends) == 2 and all(end.text in concepts.index for end in ends):
-            yield from _in_place(line, literal(_rounded(links.weight[own[0][0]])), own[0][1])
-            continue
-        lines = [
-            link_line(
-                concepts.names[links.source[link]],
-                concepts.names[links.target[link]],
-                _rounded(links.weight[link]),
-                int(links.delay[link]),
-                bool(links.feedback[link]),
-                note,
-            )
-            for link, note in own
-        ]
-        between = "\n" + indent_of(line.span)
-        yield Edit(line.span.start, line.span.end, between.join([*comments_in(document, line.span), *lines]))
+        lines = [_single_line(learned.map, link, float(links.weight[link]), notes[link]) for link in own]
+        yield as_lines(document, line.span, lines or ["# Other lines give every link that stood here."])
+    for link, *_ in by_line.values():
+        raise error("--write cannot find the ? of this link", links.place(link), "write the ? in its line")
+    if not all(_is_single(line, learned.map) for line in written):
+        yield from _restated(document, learned.map, set(notes))
+
+
+def _has_mark(line: Link) -> bool:
+    return len(line.items) > 1 and line.items[1].span.text == "?"
+
+
+def _is_single(line: Link, map: Map) -> bool:
+    ends = (*line.sources, *line.targets)
+    return len(ends) == 2 and all(isinstance(end, Name) and end.text in map.concepts.index for end in ends)
+
+
+def _single_line(map: Map, link: int, weight: float | str, note: str | None) -> str:
+    links, names = map.links, map.concepts.names
+    ends = names[links.source[link]], names[links.target[link]]
+    return link_line(*ends, weight, int(links.delay[link]), bool(links.feedback[link]), note)
+
+
+def _restated(document: Document, map: Map, learned: set[int]) -> Iterator[Edit]:
+    """A single line is an error beside a group line that gives its pair another delay only.
+
+    So where a pair will have a single line, its links from known group lines get single lines too.
+    """
+    links, source, pairs = map.links, document.source, map.links.pairs()
+    singles: set[int] = set()
+    grouped: dict[int, Span] = {}
+    for link in np.flatnonzero(np.isin(pairs, pairs[1:][np.diff(pairs) == 0])).tolist():
+        if isinstance(place := links.place(link), Span) and place.source is source:
+            if link in learned or _starts_with_its_pair(place, map, link):
+                singles.add(int(pairs[link]))
+            elif links.weight[link]:
+                grouped[link] = place
+    by_line: dict[Span, list[str]] = defaultdict(list)
+    for link, place in grouped.items():
+        if pairs[link] in singles:
+            stated = links.stated[link]
+            weight = weight_text(stated) if stated and stated.parameters else float(links.weight[link])
+            by_line[place].append(_single_line(map, link, weight, links.note[link]))
+    for place, lines in by_line.items():
+        yield Edit(place.start, place.start, "".join(f"{line}\n{indent_of(place)}" for line in lines))
+
+
+def _starts_with_its_pair(line: Span, map: Map, link: int) -> bool:
+    source, target = (
+        re.escape(map.concepts.names[end[link]]) for end in (map.links.source, map.links.target)
+    )
+    return bool(re.match(rf"`?{source}`?\s*->\s*`?{target}`?\s*:", normalize("NFC", line.text)))
 
 
 def _in_place(line: Link, weight: str, note: str | None) -> Iterator[Edit]:
@@ -78,48 +123,44 @@ def _in_place(line: Link, weight: str, note: str | None) -> Iterator[Edit]:
     for at, item in enumerate(line.items):
         if isinstance(item, Range):  # with the word "in" before it
             yield Edit(line.items[at - 2].span.end, item.span.end, "")
-    written = next((item.span for item in line.items if isinstance(item, String)), None)
-    if note and written:
-        yield Edit(written.start, written.end, quoted(note))
-    elif note:
+        elif isinstance(item, String) and item.value != (note or ""):
+            yield Edit(line.items[at - 1].span.end, item.span.end, f" {quoted(note)}" if note else "")
+    if note and not any(isinstance(item, String) for item in line.items):
         yield Edit(line.span.end, line.span.end, f" {quoted(note)}")
 
 
 def _concept_edits(document: Document, stated: Model, fit: Fit, learned: Learned) -> Iterator[Edit]:
-    concepts = learned.map.concepts
+    concepts, text = learned.map.concepts, document.source.text
     ranges = {
         concepts.names[at]: f" in {literal(concepts.low[at].item())}..{literal(concepts.high[at].item())}"
         for at in fit.inferred
     }
-    biases = {}
-    for at in stated.map.concepts.open_biases.tolist():
-        biases[_own(concepts[at].places["bias"], document.source).end, concepts.names[at]] = _rounded(
-            concepts.bias[at]
-        )
+    # By name: where its ? ends, and the estimate.
+    biases = {
+        concepts.names[at]: (_own(concepts[at].places["bias"], document.source).end, float(concepts.bias[at]))
+        for at in stated.map.concepts.open_biases.tolist()
+    }
     for line in statements(document.body):
         if not isinstance(line, Clause) or line.word.text != "concept":
             continue
-        count = 1
-        while (
-            count < len(line.items) and isinstance(comma := line.items[count], Symbol) and comma.text == ","
-        ):
-            count += 2
-        names = [item for item in line.items[:count:2] if isinstance(item, Name)]
-        marks = [
-            item.span for item in line.items[count:] for name in names if (item.span.end, name.text) in biases
-        ][:1]
-        if not marks and not any(name.text in ranges for name in names):
+        names = _declared(line)
+        if not any(name.text in ranges or name.text in biases for name in names):
             continue
-        text, lines = document.source.text, []
+        lines, start = [], names[-1].span.end
         for name in names:
-            options = text[names[-1].span.end : line.span.end]
-            for mark in marks:
-                bias = literal(biases.get((mark.end, name.text), 0.0))
-                options = text[names[-1].span.end : mark.start] + bias + text[mark.end : line.span.end]
-            lines.append(f"concept {name.span.text}{options}{ranges.pop(name.text, '')}")
-        between = "\n" + indent_of(line.span)
-        yield Edit(line.span.start, line.span.end, between.join([*comments_in(document, line.span), *lines]))
+            options = text[start : line.span.end]
+            if name.text in biases:
+                end, bias = biases[name.text]
+                options = text[start : end - 1].rstrip() + f" {literal(bias)}" + text[end : line.span.end]
+            opening = text[line.span.start : start] if len(names) == 1 else f"concept {name.span.text}"
+            lines.append(opening + options + ranges.pop(name.text, ""))
+        yield as_lines(document, line.span, lines, comments_before=start)
     if ranges:  # of concepts that an included file declares
-        text = document.source.text
-        added = "".join(f"concept {spell(name)}{ends}\n" for name, ends in ranges.items())
-        yield Edit(len(text), len(text), "\n" * (not text.endswith("\n")) + added)
+        yield appended(text, [f"concept {spell(name)}{ends}" for name, ends in ranges.items()])
+
+
+def _declared(line: Clause) -> list[Name]:
+    count = 1
+    while count < len(line.items) and isinstance(comma := line.items[count], Symbol) and comma.text == ",":
+        count += 2
+    return [item for item in line.items[:count:2] if isinstance(item, Name)]

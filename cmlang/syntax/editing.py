@@ -50,3 +50,17 @@ def comments_in(document: Document, span: Span) -> list[str]:
         return []
     found = (each for each in statements(document.body) if isinstance(each, Comment))
     return [each.text for each in found if span.start < each.span.start < span.end]
+
+
+def as_lines(document: Document, span: Span, lines: list[str], comments_before: int | None = None) -> Edit:
+    """Puts lines in place of a statement. The comments inside it, or up to that offset, move above them."""
+    comments = comments_in(document, span._replace(end=comments_before or span.end))
+    follows_brace = span.source.text[span.source.text.rfind("\n", 0, span.start) + 1 : span.start].strip()
+    indent = indent_of(span) + "  " * bool(follows_brace)
+    return Edit(span.start, span.end, f"\n{indent}".join([*comments, *lines]))
+
+
+def appended(text: str, lines: list[str]) -> Edit:
+    """The text ends in a newline only if it did before."""
+    added = "\n".join(lines)
+    return Edit(len(text), len(text), f"{added}\n" if text.endswith("\n") else f"\n{added}")
