@@ -6,8 +6,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
-from scipy.optimize import linprog
+import statsmodels.api as sm
+from scipy.optimize import brentq, linprog
 
 import cmlang
 
@@ -121,3 +123,63 @@ def test_recogniser_fires_for_the_ten_digits_and_for_nothing_else():
         run = runs[f"lit_{lit}"]
         assert run["status"] == "settled"
         assert [run["values"][word] for word in words] == [float(lit == code) for code in DIGITS], lit
+
+
+@pytest.mark.parametrize(
+    ("name", "path"),
+    [
+        ("stackloss", "plant/days.csv"),
+        ("sunspots", "sunspots/years.csv"),
+        ("statecrime", "states/states.csv"),
+    ],
+)
+def test_public_tables_are_those_that_statsmodels_ships(name, path):
+    source = getattr(sm.datasets, name)
+    assert "public domain" in source.COPYRIGHT.lower()
+    ours = pd.read_csv(MODELS / path).select_dtypes("number")
+    np.testing.assert_allclose(ours, source.load_pandas().data, rtol=1e-12)
+
+
+def test_safe_plant_plan_has_its_chance_under_the_covariance_that_statsmodels_gives():
+    days, random = sm.datasets.stackloss.load_pandas().data, np.random.default_rng(1)
+    fits = [
+        sm.OLS(days[target], sm.add_constant(days[sources])).fit()
+        for target, sources in (("WATERTEMP", ["AIRFLOW"]), ("STACKLOSS", ["AIRFLOW", "WATERTEMP"]))
+    ]
+    (_, warming), (_, by_air, by_water) = (
+        random.multivariate_normal(fit.params, fit.cov_params(), 100_000).T for fit in fits
+    )
+
+    def excess(air, water):
+        return np.quantile(28 + by_air * air + by_water * (water + warming * air), 0.95) - 18
+
+    plan = cmlang.load(MODELS / "plant" / "loss.cm").run().blocks["surely_cleaner"]["plan"]
+    assert excess(plan["steps"]["airflow"][0], plan["steps"]["watertemp"][0]) <= 0
+    cheapest = min(-2 * brentq(excess, -15, 0, water) - water for water in (-3, -2, -1, 0))
+    assert cheapest <= plan["cost"] <= 1.02 * cheapest
+
+
+def test_sunspot_forecasts_are_those_of_statsmodels():
+    activity = sm.datasets.sunspots.load_pandas().data["SUNACTIVITY"].to_numpy()
+    model = cmlang.load(MODELS / "sunspots" / "cycle.cm")
+    peer = sm.tsa.AutoReg(activity[:-60], 9).fit()
+    ahead = model.network("next_year").predict(ahead=5).data
+    assert ahead["rows"] == [str(year) for year in range(2009, 2014)]
+    assert ahead["predictions"]["activity"] == pytest.approx(peer.apply(activity).forecast(5))
+    design = sm.add_constant(np.column_stack([activity[1:-1], activity[:-2]]))
+    logit = sm.Logit((np.diff(activity)[1:] > 0)[:-60], design[:-60]).fit(disp=False)
+    assert list(model.network("rising").data["coefficients"].values()) == pytest.approx(logit.params)
+
+
+def test_latent_links_are_the_slopes_of_a_separate_factor_analysis():
+    columns = ["violent", "murder", "hs_grad", "poverty", "single"]
+    states = sm.datasets.statecrime.load_pandas().data.drop("District of Columbia")[columns]
+    peer = sm.multivariate.Factor(states, 2).fit(maxiter=500)
+    peer.rotate("varimax")
+    slopes = np.real(peer.loadings) * states.std(ddof=0).to_numpy()[:, None]
+    slopes *= np.sign([slopes[2, 0], slopes[0, 1]])  # more schooling, and more violence
+    path = MODELS / "states" / "factors.cm"
+    links = re.findall(r"^(?:prosperity|violence) -> \w+ : (\S+)", path.read_text(encoding="utf-8"), re.M)
+    assert list(map(float, links)) == pytest.approx(slopes.T.ravel(), rel=2e-3)
+    values = cmlang.load(path).run().baseline["values"]
+    assert [values[name] for name in columns] == pytest.approx(states.mean().tolist(), rel=1e-3)

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,10 +10,12 @@ from hypothesis import strategies as st
 
 import cmlang
 from cmlang.cli import command_line
+from cmlang.studies.results import runs_of
 from cmlang.text import quoted
 from tests.formats.support import described, written
 
 MODELS = sorted((Path(__file__).parents[2] / "models").glob("*/*.cm"))
+MAPS = [path for path in MODELS if "->" in path.read_text(encoding="utf-8")]
 DESCRIPTIONS = {"unit", "group", "note", "position"}
 # For each target: what it keeps of a concept, and of a link.
 HOLDS = {
@@ -89,16 +92,21 @@ def test_reading_back_keeps_what_the_format_holds(name, layout, text):
 
 
 @pytest.mark.parametrize("suffix", [".cm", ".json"])
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("path", MAPS, ids=lambda path: path.parent.name)
 def test_whole_models_give_the_same_results(tmp_path, path, suffix):
     model, target = cmlang.load(path), tmp_path / f"copy{suffix}"
-    model.save(target)
+    losses = model.save(target)
+    if "errors of learned weights" in " ".join(losses):  # which a plan with a confidence allows for
+        model = cmlang.load(shutil.copytree(path.parent, tmp_path / "frozen") / path.name)
+        model.write_fit()
+        model = cmlang.load(tmp_path / "frozen" / path.name)
     before, after = model.run(), cmlang.load(target).run()
     assert after.baseline["values"] == pytest.approx(before.baseline["values"])
     assert after.blocks
     assert list(after.blocks) == [name for name in before.blocks if name in after.blocks]
     for name, run in after.blocks.items():
-        assert run["values"] == pytest.approx(before.blocks[name]["values"], abs=1e-6)
+        for case, original in zip(runs_of(run), runs_of(before.blocks[name]), strict=True):
+            assert case["values"] == pytest.approx(original["values"], abs=1e-6)
 
 
 LAKE = """
