@@ -6,10 +6,12 @@ A page's fenced blocks run in order, in a folder that holds a copy of models/.
   `cm file=NAME` is also saved under that name, and `cm file=NAME broken` must fail to load.
 - `console` holds `$ cm ...` commands. The lines under each must appear in its output, in order, but for
   blank lines and `...`. A command must exit with 0, unless it ends in `# exits with N`.
+  `…` stands for the last digits of a number that a search finds, which differ between machines.
 - `python` is executed.
 - `sh` and `bat` blocks install or time things, so they are not run.
 """
 
+import json
 import re
 import shlex
 import shutil
@@ -22,7 +24,9 @@ from click.testing import CliRunner
 import cmlang
 from cmlang import limits
 from cmlang.cli import cm
-from cmlang.ir.settings import SQUASH_SHAPES, GoalSettings, MapSettings, declared
+from cmlang.ir.settings import SQUASH_SHAPES, FitSettings, GoalSettings, MapSettings, declared
+from cmlang.learn.summary import FitResult
+from cmlang.networks.kinds import KINDS, kind_named
 from cmlang.studies import results
 
 ROOT = Path(__file__).parent.parent
@@ -52,6 +56,13 @@ def run_model(text, options):
     assert result.ok, text
 
 
+def matches(shown, printed):
+    if "…" not in shown:
+        return shown == printed
+    words = (re.escape(word).replace("…", r"[\d.]*") for word in shown.split())
+    return re.fullmatch(" +".join(words), printed.strip())
+
+
 def run_console(text, _):
     before, *commands = re.split(r"^\$ ", text, flags=re.M)
     assert commands and not before, text
@@ -62,8 +73,9 @@ def run_console(text, _):
         wanted = re.search(r"# exits with (\d)$", command)
         assert result.exit_code == (int(wanted[1]) if wanted else 0), result.output
         remaining = iter(result.output.splitlines())
-        for line in shown:
-            assert line in ("", "...") or line in remaining, f"{command} lacks {line!r}:\n{result.output}"
+        for line in (line for line in shown if line not in ("", "...")):
+            found = any(matches(line, printed) for printed in remaining)
+            assert found, f"{command} lacks {line!r}:\n{result.output}"
 
 
 def run_python(text, _):
@@ -106,16 +118,24 @@ def table(page, heading):
     return {name: cells for first, *cells in rows for name in re.findall(r"`(.+?)`", first)}
 
 
-@pytest.mark.parametrize(("page", "settings"), [("language.md", MapSettings), ("goals.md", GoalSettings)])
-def test_settings_tables_match_the_code(page, settings):
-    documented = table(page, "Setting")
+SETTINGS = [
+    ("language.md", "Setting", MapSettings),
+    ("goals.md", "Setting", GoalSettings),
+    ("learning.md", "Setting", FitSettings),
+    *(("networks.md", f"Setting of (?:every kind|{kind})", kind_named(kind).settings) for kind in KINDS),
+]
+
+
+@pytest.mark.parametrize(("page", "heading", "settings"), SETTINGS)
+def test_settings_tables_match_the_code(page, heading, settings):
+    documented = table(page, heading)
     assert list(documented) == list(declared(settings))
     for field in fields(settings):
         shown, meaning = documented[field.name]
         words = declared(settings)[field.name].type.words
         assert all(f"`{word}`" in shown + meaning for word in words)
         if field.default is None:
-            assert shown in ("none", "by rule")
+            assert shown in ("none", "by rule", "by kind")
         elif isinstance(field.default, range):
             assert shown == f"`{field.default[0]}..{field.default[-1]}`"
         else:
@@ -143,3 +163,17 @@ def test_every_command_and_option_is_documented():
 )
 def test_json_tables_match_the_code(heading, shape):
     assert set(table("commands.md", f"Key of {heading}")) == set(shape.__annotations__)
+
+
+def test_the_table_of_a_fit_matches_the_code():
+    assert set(table("learning.md", "Key of a fit")) == set(FitResult.__annotations__)
+
+
+def test_the_tables_of_networks_match_what_the_examples_give(tmp_path):
+    models = [cmlang.load(ROOT / "models" / name) for name in ("sunspots/cycle.cm", "states/factors.cm")]
+    common = set(table("networks.md", "Key of every kind"))
+    for model, name in zip([models[0], *models], ["next_year", "rising", "hidden"], strict=True):
+        network = model.network(name)
+        assert set(network.data) - common == set(table("networks.md", f"Key of {network.data['kind']}"))
+        network.save(tmp_path / "saved.json", force=True)
+        assert set(json.loads(read(tmp_path / "saved.json"))) == set(table("networks.md", "Key of the file"))
