@@ -10,7 +10,8 @@ from cmlang.arrays import Floats, Ints
 # With columns of unit length, a smallest singular value under this share of the largest is a tie.
 _SINGULAR = 1e-12
 # The normal equations square the condition number, so they serve only while that stays small.
-_WELL_POSED = 1e-4
+# A large problem trades more of its digits for their speed.
+_WELL_POSED, _WELL_POSED_IF_LARGE, _LARGE = 1e-2, 1e-4, 12
 
 
 class Triangle(NamedTuple):
@@ -21,8 +22,9 @@ class Triangle(NamedTuple):
     lengths: Floats
 
     def solution(self) -> Floats:
-        scaled: Floats = lapack.dtrtrs(self.r, self.z)[0]
-        return scaled / self.lengths
+        """0 for a weight that a tie leaves undefined."""
+        weights = lapack.dtrtrs(self.r, self.z)[0] / self.lengths
+        return np.where(np.isfinite(weights), weights, 0.0)
 
     def root(self) -> Floats:
         """The weights' covariance is root @ root.T x the variance of the residuals."""
@@ -49,7 +51,8 @@ def triangle(columns: Floats, target: Floats, ridge: Floats | float = 0.0) -> Tr
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1.0)
     r, failed = lapack.dpotrf(gram / lengths / lengths[:, None], clean=True)
-    if not failed and lapack.dtrcon(r)[0] > _WELL_POSED / np.sqrt(count):
+    least = _WELL_POSED_IF_LARGE if count > _LARGE else _WELL_POSED
+    if not failed and lapack.dtrcon(r)[0] > least / np.sqrt(count):
         return Triangle(r, lapack.dtrtrs(r, columns @ target / lengths, trans=1)[0], lengths)
     stacked = np.zeros((len(target) + count + 1, count + 1))
     stacked[: len(target)] = np.column_stack([columns.T / lengths, target])

@@ -1,5 +1,6 @@
 """Each concept's update as an equation over the rows of the data."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -81,6 +82,8 @@ class History:
             self.offset, self.scale = 0 * self.offset, np.ones_like(self.scale)
         self.state = np.column_stack([(fit.values - self.offset) / self.scale, np.full(form.size, np.nan)])
         self.known = fit.has_column.copy()
+        # The concepts that follow from known links, each after those that it reads.
+        self.computed: dict[int, Equation] = {}
         self._earlier: dict[int, Ints] = {0: np.arange(len(fit.frame))}
 
     def earlier(self, lag: int) -> Ints:
@@ -106,7 +109,7 @@ class History:
         equation, name = Equation(self, concept), spell(concepts.names[concept])
         if form.fixed[concept] and not np.isnan(concepts.value[concept]):
             self.state[concept, :-1] = (concepts.value[concept] - self.offset[concept]) / self.scale[concept]
-        elif concept in chain or equation.unknowns or form.observed[concept] or not len(equation.links):
+        elif concept in chain or not equation.stands_alone:
             needs = (
                 "" if concept == needed_by else f", which the fit of {spell(concepts.names[needed_by])} needs"
             )
@@ -117,6 +120,7 @@ class History:
             for source in equation.sources.tolist():
                 self.supply(source, needed_by, (*chain, concept))
             self.state[concept, :-1] = equation.next_state(np.zeros(0), self.earlier(0), self.state)
+            self.computed[concept] = equation
         self.known[concept] = True
 
 
@@ -135,10 +139,31 @@ class Equation:
             links.delay[self.links] + (not form.settings.dendritic),
         )
         own = form.concepts[concept]
+        self.remembers = bool(
+            form.settings.rule in ("modified", "rescaled") and not form.map.selective[concept]
+        )
         self.intercept = bool(own.learns_bias or (form.observed[concept] and self.open.any()))
         self.unknowns = int(self.open.sum()) + self.intercept
         squash = form.squashes[form.squash_of[concept]]
         self.curve = Curve(squash, *(SQUASH_SHAPES[squash.name].output or own.range or (-np.inf, np.inf)))
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its values follow from its sources' alone."""
+        own_part = self.unknowns or self.remembers or self.form.observed[self.concept]
+        return len(self.links) > 0 and not own_part
+
+    @cached_property
+    def reachable(self) -> Flags:
+        """The rows whose earlier rows exist as far back as it reads, with or without gaps in them."""
+        history = self.history
+        reached = np.ones(len(history.fit.frame), dtype=bool)
+        for lag in {*self.lags.tolist(), *[1] * self.remembers}:
+            reached &= history.earlier(lag) >= 0
+        for at in np.flatnonzero(~history.fit.has_column[self.sources]).tolist():
+            if source := history.computed.get(int(self.sources[at])):
+                reached &= source.reachable[history.earlier(int(self.lags[at]))]
+        return reached
 
     def _terms(self, rows: Ints, state: Floats | None = None) -> tuple[Floats, Floats]:
         """The columns of the unknowns, and the known part of the sum."""
@@ -150,7 +175,7 @@ class Equation:
         elif rule == "rescaled":
             inputs = 2 * inputs - 1
         known = form.bias[concept] + links.weight[self.links[~self.open]] @ inputs[~self.open]
-        if rule in ("modified", "rescaled") and not form.map.selective[concept]:
+        if self.remembers:
             own = self.history.read(np.array([concept]), np.array([1]), rows, state)[0]
             known += 2 * own - 1 if rule == "rescaled" else own
         columns = inputs if self.open.all() else inputs[self.open]
@@ -166,14 +191,11 @@ class Equation:
         whole = np.isfinite(columns.sum(axis=0) + known + target)
         loose = np.inf if form.settings.dendritic else 1.0
         stated = form.map.links.stated[self.links[self.open]]
-        bounds = [weight.parameters or (-loose, loose) for weight in stated] + [
-            (-np.inf, np.inf)
-        ] * self.intercept
-        low, high = np.array(bounds).T
+        bounds = [weight.parameters or (-loose, loose) for weight in stated]
+        low, high = np.array(bounds + [(-np.inf, np.inf)] * self.intercept).T
         columns = columns if whole.all() else columns.compress(whole, axis=1)
-        return Problem(columns, known[whole], target[whole], self.curve, low, high, self.intercept), rows[
-            whole
-        ]
+        problem = Problem(columns, known[whole], target[whole], self.curve, low, high, self.intercept)
+        return problem, rows[whole]
 
     def next_state(self, weights: Floats, rows: Ints, state: Floats) -> Floats:
         """The concept at these rows, as links read it. An input that has no weight need not be known."""

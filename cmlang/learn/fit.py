@@ -14,7 +14,7 @@ from cmlang.ir.learning import Fit
 from cmlang.ir.links import FROM_FIT
 from cmlang.ir.maps import JointError, Map
 from cmlang.learn.equations import Equation, History
-from cmlang.learn.estimates import Estimate, estimate, posed, solved
+from cmlang.learn.estimates import Estimate, estimate, posed, solved, told_apart
 from cmlang.learn.genetic import batches, genetic
 from cmlang.text import spell
 from cmlang.workers import Workers
@@ -64,13 +64,9 @@ def _method(equation: Equation, fit: Fit) -> str:
         )
     if method != "auto":
         return method
-    return (
-        "genetic"
-        if not equation.curve.smooth
-        else "least_squares"
-        if equation.form.settings.dendritic
-        else "auto"
-    )
+    if not equation.curve.smooth:
+        return "genetic"
+    return "least_squares" if equation.form.settings.dendritic else "auto"
 
 
 def _one(equations: Sequence[Equation], methods: Sequence[str], rows: Ints, at: int) -> Estimate | CmError:
@@ -85,6 +81,9 @@ def _one(equations: Sequence[Equation], methods: Sequence[str], rows: Ints, at: 
 
 def _bred(equations: Sequence[Equation], rows: Ints, fit: Fit, workers: Workers) -> list[Estimate]:
     posed_ones = [posed(equation, rows) for equation in equations]
+    for equation, (problem, _) in zip(equations, posed_ones, strict=True):
+        if equation.form.settings.dendritic and equation.curve.smooth:
+            told_apart(equation, problem)
     problems, settings = [problem for problem, _ in posed_ones], fit.settings
     groups = batches(problems, settings.population)
 

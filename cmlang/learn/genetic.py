@@ -43,9 +43,8 @@ class _Batch:
             self.known[at, 0, :rows], self.target[at, 0, :rows] = each.known, each.target
             self.low[at, 0, :weights], self.high[at, 0, :weights] = each.low, each.high
             sizes = np.abs(each.columns).max(axis=1)
-            self.reach[at, 0, :weights] = (
-                2 * max(np.abs(each.target).max(), 1e-9) / np.where(sizes > 0, sizes, 1)
-            )
+            widest = np.abs(each.target).max() or 1.0
+            self.reach[at, 0, :weights] = 2 * widest / np.where(sizes > 0, sizes, 1)
 
     def errors(self, genes: Floats) -> Floats:
         sums = genes @ self.columns

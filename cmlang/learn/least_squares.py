@@ -7,6 +7,8 @@ from cmlang.learn.equations import Problem
 from cmlang.linear import Triangle, triangle
 
 _MOST_STEPS = 40
+# Above this many faint weights, half of them go at a time.
+_MANY = 12
 # A weight within this many standard errors of 0 is dropped by `auto`.
 STANDARD_ERRORS = 3.0
 # Data are never known better than their last digits, so neither is a weight that should be 0.
@@ -19,25 +21,23 @@ def noise(residuals: Floats, weights: int) -> float:
     return float(np.sqrt(residuals @ residuals / spare)) if spare > 0 else np.nan
 
 
-def linearised(problem: Problem, weights: Floats, ridge: Floats | float = 0.0) -> tuple[Triangle, Floats]:
-    """The linear problem whose solution is the next estimate, and the present residuals."""
-    moved = weights @ problem.columns
-    values = problem.curve(problem.known + moved)
-    # A row that is cut although its target is not must still pull.
-    slopes = (
-        problem.curve.slope(values)
-        if problem.curve.saturates
-        else 1.0 * ((problem.curve.slope(values) > 0) | (problem.curve.slope(problem.target) > 0))
-    )
-    residuals = problem.target - values
-    if not problem.curve.saturates:
+def linearised(problem: Problem, weights: Floats, ridge: Floats | float = 0.0, pull: bool = True) -> Triangle:
+    """The linear problem whose solution is the next estimate.
+
+    With `pull`, a row that is cut although its target is not still counts, as if there were no cut.
+    """
+    curve, moved = problem.curve, weights @ problem.columns
+    values = curve(problem.known + moved)
+    slopes, residuals = curve.slope(values), problem.target - values
+    if not curve.saturates:
+        slopes = np.maximum(slopes, curve.slope(problem.target) * pull)
         residuals = slopes * (problem.target - problem.known - moved)
     slopes = np.maximum(slopes, 1e-9)
-    return triangle(problem.columns * slopes, residuals + slopes * moved, ridge), problem.target - values
+    return triangle(problem.columns * slopes, residuals + slopes * moved, ridge)
 
 
 def _within(factor: Triangle, low: Floats, high: Floats) -> Floats:
-    weights = np.nan_to_num(factor.solution())
+    weights = factor.solution()
     if ((low <= weights) & (weights <= high)).all():
         return weights
     from scipy.optimize import lsq_linear
@@ -57,60 +57,64 @@ def first_guess(problem: Problem) -> Triangle:
 
 
 def refined(
-    problem: Problem, weights: Floats, prior: Floats | float = 0.0, precision: float = 1e-3
-) -> Floats:
-    """Ends when a step gains less than `precision` of one row's variance.
+    problem: Problem, weights: Floats, prior: Floats | float = 0.0, precision: float = 1e-6, pull: bool = True
+) -> tuple[Floats, Triangle | None]:
+    """Ends when a step gains less than `precision` of one row's variance, and gives that step's factor too.
 
     `prior` is each weight's 1 / variance before the data. It fades as the residuals do.
     """
     rows, floor = len(problem.target), (_ROUNDING * np.abs(problem.target).max()) ** 2
 
     def error(weights: Floats) -> float:
-        return float(np.sum((problem.target - problem.predicted(weights)) ** 2))
+        residuals = problem.target - problem.predicted(weights)
+        return float(residuals @ residuals)
 
-    now = error(weights)
+    now, factor = error(weights), None
     for _ in range(_MOST_STEPS):
-        if now <= floor * rows * 1e-4:
-            break
+        if now <= floor * rows * 1e-2:
+            return weights, None
         ridge = prior * now / max(1, rows - len(weights))
-        step = _within(linearised(problem, weights, ridge)[0], problem.low, problem.high) - weights
-        before = now + np.sum(ridge * weights**2)
-        for share in 0.5 ** np.arange(12):
-            tried = weights + share * step
-            if (gain := before - (after := error(tried)) - np.sum(ridge * tried**2)) >= 0:
+        factor = linearised(problem, weights, ridge, pull)
+        step = _within(factor, problem.low, problem.high) - weights
+        before = now + (ridge * weights) @ weights
+        for halvings in range(12):
+            tried = weights + 0.5**halvings * step
+            if (gain := before - (after := error(tried)) - (ridge * tried) @ tried) >= 0:
                 break
         else:
             break
         weights, now = tried, after
         if gain <= precision * max(now / rows, floor):
             break
-    return weights.clip(problem.low, problem.high)
+    return weights.clip(problem.low, problem.high), factor
 
 
 def least_squares(problem: Problem, guess: Triangle) -> Floats:
-    return refined(problem, _within(guess, problem.low, problem.high), precision=1e-6)
+    weights = refined(problem, _within(guess, problem.low, problem.high))[0]
+    if not problem.curve.saturates and not problem.curve.slope(problem.predicted(weights)).all():
+        return refined(problem, weights, pull=False)[0]
+    return weights
 
 
 def selective_least_squares(problem: Problem, guess: Triangle) -> Floats:
     """Drops the weights that the data cannot tell from 0, the faintest first, and fits the rest again."""
     count = len(problem.low)
+    if len(problem.target) <= count:
+        return least_squares(problem, guess)
     droppable = (problem.low <= 0) & (problem.high >= 0) & (np.arange(count) < count - problem.intercept)
     prior = (
         4 / np.maximum(problem.high - problem.low, 2 * np.maximum(problem.high, -problem.low).clip(1e-6)) ** 2
     )
     unbounded = problem._replace(low=np.full(count, -np.inf), high=np.full(count, np.inf))
-    start = np.nan_to_num(guess.solution()).clip(problem.low, problem.high)
-    weights = refined(unbounded, start, prior, precision=count / 2)
-    if len(problem.target) <= count:
-        return least_squares(problem, guess)
+    start = guess.solution().clip(problem.low, problem.high)
+    weights, whole = refined(unbounded, start, prior, precision=count / 2)
     residuals = problem.target - problem.predicted(weights)
-    sd = max(noise(residuals, count), _ROUNDING * np.abs(problem.target).max())
-    whole = linearised(problem, weights, prior * sd**2)[0]
+    sd = max(noise(residuals, count), _ROUNDING * np.abs(problem.target).max(), 1e-150)
+    whole = whole or linearised(problem, weights, prior * sd**2)
     kept = _significant(whole, sd, droppable)
     weights = np.zeros(count)
     if len(kept):
-        own = problem.only(kept)
-        weights[kept] = refined(own, _within(whole.only(kept), own.low, own.high), precision=1e-6)
+        weights[kept] = least_squares(problem.only(kept), whole.only(kept))
     return weights
 
 
@@ -120,9 +124,12 @@ def _significant(whole: Triangle, sd: float, droppable: Flags) -> Ints:
     returns = 0
     while len(kept):
         sizes = np.abs(factor.solution()) / (sd * np.linalg.norm(factor.root(), axis=1))
-        sizes = np.where(droppable[kept], np.nan_to_num(sizes), np.inf)
+        sizes = np.where(droppable[kept], sizes, np.inf)
         if faint := int((sizes < STANDARD_ERRORS).sum()):
-            kept = np.sort(kept[np.argsort(sizes, kind="stable")[max(1, faint // 3) :]])
+            order = np.argsort(sizes, kind="stable")
+            at_once = factor is whole and _idle(whole, order[faint:], sd)
+            going = faint if at_once else faint // 2 if faint > _MANY else max(1, faint // 3)
+            kept = np.sort(kept[order[going:]])
         elif returns < len(droppable) // 4 + 1 and (wanted := _most_missed(whole, kept, sd)) is not None:
             kept, returns = np.sort(np.append(kept, wanted)), returns + 1
         else:
@@ -131,10 +138,21 @@ def _significant(whole: Triangle, sd: float, droppable: Flags) -> Ints:
     return kept
 
 
+def _unexplained(factor: Triangle, kept: Ints, vectors: Floats) -> Floats:
+    basis = np.linalg.qr(factor.r[:, kept])[0]
+    rest: Floats = vectors - basis @ (basis.T @ vectors)
+    return rest
+
+
+def _idle(factor: Triangle, others: Ints, sd: float) -> bool:
+    """Whether all weights but these, taken together, explain no more than noise would: a chi-squared test."""
+    count, lost = len(factor.z) - len(others), _unexplained(factor, others, factor.z) / sd
+    return bool(lost @ lost <= count + 2 * np.sqrt(2 * count))
+
+
 def _most_missed(whole: Triangle, kept: Ints, sd: float) -> int | None:
     """The dropped weight that would be furthest from 0 if it alone came back, if that is far enough."""
-    basis = np.linalg.qr(whole.r[:, kept])[0]
-    rest = whole.r - basis @ (basis.T @ whole.r)
+    rest = _unexplained(whole, kept, whole.r)
     sizes = np.abs(whole.z @ rest) / (sd * np.maximum(np.linalg.norm(rest, axis=0), 1e-12))
     sizes[kept] = 0.0
     return int(sizes.argmax()) if sizes.max() > STANDARD_ERRORS + 0.5 else None

@@ -1,6 +1,5 @@
-"""What a fit found, as plain data, and what its data can and cannot tell."""
+"""What a fit found, as plain data, and how it does on the test rows."""
 
-from collections.abc import Iterator
 from typing import NotRequired, TypedDict
 
 import numpy as np
@@ -8,16 +7,16 @@ import numpy as np
 from cmlang.arrays import Floats, group_positions, number_distinct
 from cmlang.diagnostics import Report
 from cmlang.ir.learning import Fit
-from cmlang.learn.estimates import unknown_names
+from cmlang.learn.caveats import caveats, half_widths
 from cmlang.learn.fit import Learned
 from cmlang.text import counted, listed, spell
 
-# With fewer rows than this to spare, the standard errors are themselves rough.
-_FEW_SPARE = 10
 _MOST_SWEEPS = 200
 
+# At 95%, the true weight is within `margin` of the estimate.
 FitLink = TypedDict(
-    "FitLink", {"from": str, "to": str, "after": int, "weight": float, "stderr": float | None}
+    "FitLink",
+    {"from": str, "to": str, "after": int, "weight": float, "stderr": float | None, "margin": float | None},
 )
 
 
@@ -63,7 +62,7 @@ def summary(learned: Learned, fit: Fit, report: Report) -> FitResult:
         links=[],
         concepts={},
         ranges={names[at]: [concepts.low[at], concepts.high[at]] for at in fit.inferred},
-        notes=list(_notes(learned, fit)),
+        notes=list(caveats(learned)),
     )
     found = zip(learned.equations, learned.estimates, learned.methods, strict=True)
     for equation, estimate, method in sorted(found, key=lambda each: rank[each[0].concept]):
@@ -74,6 +73,7 @@ def summary(learned: Learned, fit: Fit, report: Report) -> FitResult:
             links.delay[own][order],
             estimate.weights[order] + 0.0,
             stderr[order],
+            half_widths(estimate)[order],
         )
         result["links"] += [
             {
@@ -82,8 +82,11 @@ def summary(learned: Learned, fit: Fit, report: Report) -> FitResult:
                 "after": delay,
                 "weight": weight,
                 "stderr": se if se == se else None,
+                "margin": margin if margin == margin else None,
             }
-            for source, delay, weight, se in zip(*(column.tolist() for column in columns), strict=True)
+            for source, delay, weight, se, margin in zip(
+                *(column.tolist() for column in columns), strict=True
+            )
         ]
         squares, total = np.mean((estimate.observed - estimate.fitted) ** 2), np.var(estimate.observed)
         result["concepts"][target] = FitConcept(
@@ -103,13 +106,7 @@ def summary(learned: Learned, fit: Fit, report: Report) -> FitResult:
 def _warn_of_gaps(learned: Learned, fit: Fit, report: Report) -> None:
     lost = {}
     for equation, estimate in zip(learned.equations, learned.estimates, strict=True):
-        lags = set(equation.lags.tolist()) | (
-            {1} if equation.form.settings.rule in ("modified", "rescaled") else set()
-        )
-        reachable = np.logical_and.reduce(
-            [~fit.is_test, *(equation.history.earlier(lag) >= 0 for lag in lags)]
-        )
-        if count := int(reachable.sum()) - len(estimate.rows):
+        if count := int((equation.reachable & ~fit.is_test).sum()) - len(estimate.rows):
             lost[learned.map.concepts.names[equation.concept]] = count
     if lost:
         which = listed([f"{counted(count, 'row')} for {spell(name)}" for name, count in lost.items()], most=5)
@@ -118,72 +115,21 @@ def _warn_of_gaps(learned: Learned, fit: Fit, report: Report) -> None:
         )
 
 
-def _notes(learned: Learned, fit: Fit) -> Iterator[str]:
-    exact, rough, unsure, bounded, dropped = [], [], [], [], 0
-    for equation, estimate, method in zip(learned.equations, learned.estimates, learned.methods, strict=True):
-        name, weights = spell(learned.map.concepts.names[equation.concept]), estimate.weights
-        spare = len(estimate.rows) - (
-            np.count_nonzero(weights) if method != "least_squares" else len(weights)
-        )
-        exact += [name] * bool(spare <= 0)
-        rough += [f"{name} ({counted(len(estimate.rows), 'row')}, {spare} to spare)"] * bool(
-            0 < spare < _FEW_SPARE
-        )
-        links = np.arange(len(weights)) < len(weights) - equation.intercept
-        faint = links & (np.abs(weights) < _two_sided(int(spare)) * estimate.stderr)
-        at_end = (
-            links & ((weights == estimate.low) | (weights == estimate.high)) & (estimate.low < estimate.high)
-        )
-        at_end &= (weights != 0) | (method == "least_squares")
-        if faint.any() or at_end.any():
-            written = np.array(unknown_names(equation), dtype=object)
-            unsure += written[faint].tolist()
-            bounded += written[at_end].tolist()
-        dropped += int((links & (weights == 0)).sum()) * (method in ("auto", "lasso"))
-    if exact:
-        yield (
-            f"There are no more rows than weights for {listed(exact, most=6)}. Any data would fit as well, "
-            "so the error is unknown, and spreads and chances leave it out."
-        )
-    if rough:
-        yield (
-            f"Few rows stand behind {listed(rough, most=4)}. A high R^2 comes easily then, the standard "
-            "errors are rough, and the true spread may be wider than the draws show."
-        )
-    if unsure:
-        yield f"The data do not settle even the sign of {listed(unsure, most=6)} (at 95%)."
-    if bounded:
-        which = listed(bounded, most=6)
-        yield f"The data push {which} to the end of the allowed range. Widen it with ? in LO..HI."
-    if dropped:
-        yield (
-            f"{counted(dropped, 'link')} could not be told from 0 and count as 0, in the draws too. "
-            "method = least_squares keeps every link, with its error."
-        )
-
-
-def _two_sided(spare: int) -> float:
-    """Student's t for 95%."""
-    if spare > 200:
-        return 1.96
-    from scipy.special import stdtrit
-
-    return float(stdtrit(max(spare, 1), 0.975))
-
-
 def _free_run(learned: Learned, fit: Fit) -> Floats:
-    """In the test rows, learned concepts read each other's predictions, and the data for the rest."""
+    """In the test rows, learned and computed concepts read each other, and the data for the rest."""
     history = learned.equations[0].history
     state, tested = history.state.copy(), np.flatnonzero(fit.is_test)
-    own = np.array([equation.concept for equation in learned.equations])
+    moving = [(equation, np.zeros(0)) for equation in history.computed.values()]
+    moving += zip(learned.equations, (estimate.weights for estimate in learned.estimates), strict=True)
+    own = np.array([equation.concept for equation, _ in moving])
     steps, step_of = number_distinct(fit.frame.clock.step[tested])
     for group in group_positions(step_of, len(steps)):
         rows = tested[group]
         state[own[:, None], rows] = np.nan_to_num(state[own[:, None], history.earlier(1)[rows]])
         for _ in range(_MOST_SWEEPS if history.form.settings.dendritic else 1):
             before = state[own[:, None], rows]
-            for equation, estimate in zip(learned.equations, learned.estimates, strict=True):
-                values = equation.next_state(estimate.weights, rows, state)
+            for equation, weights in moving:
+                values = equation.next_state(weights, rows, state)
                 # A gap in an input would end the run, so the data start it again.
                 state[equation.concept, rows] = np.where(
                     np.isnan(values), history.state[equation.concept, rows], values

@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
+from math import log10
 from typing import TYPE_CHECKING
 
 from cmlang.text import counted, link_text, listed, spell
-from cmlang.views.layout import cell, figure, table, wrapped
+from cmlang.views.layout import cell, figure, figures, table, wrapped
 
 if TYPE_CHECKING:
-    from cmlang.learn.summary import FitResult
+    from cmlang.learn.summary import FitLink, FitResult
+
+_METHODS = {
+    "auto": "least squares, with faint links dropped",
+    "least_squares": "least squares",
+    "lasso": "the lasso",
+    "genetic": "a genetic search",
+}
 
 
 def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
     """`most` links are shown, the largest against their errors."""
     concepts = fit["concepts"]
-    methods = sorted({each["method"] for each in concepts.values()})
+    methods = sorted({_METHODS[each["method"]] for each in concepts.values()})
     lines = wrapped(
         f"{counted(len(fit['links']), 'weight')} learned from {spell(fit['data'])}, by {listed(methods)}."
     )
@@ -31,12 +39,15 @@ def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
             link_text(link["from"], link["to"], link["after"]),
             figure(link["weight"]),
             cell(link["stderr"], digits=2),
+            _interval(link),
         ]
         for link in map(links.__getitem__, sorted(shown))
     ]
-    lines += ["", *table(["Link", "weight", "stderr"], rows)] if rows else []
+    lines += ["", *table(["Link", "weight", "stderr", "95% interval"], rows)] if rows else []
     if len(shown) < len(links):
         lines.append(f"cm fit shows the other {len(links) - len(shown):,}.")
+    if len(links) < len(fit["links"]):
+        lines.append(f"Not listed, at 0: {counted(len(fit['links']) - len(links), 'link')}.")
     intercepts = any(each["intercept"] is not None for each in concepts.values())
     rows = [
         [
@@ -49,6 +60,8 @@ def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
         "",
         *table(["Concept", "rows", "R^2", "rmse", *["intercept", "stderr"] * intercepts], rows[:most]),
     ]
+    if most and len(rows) > most:
+        lines.append(f"cm fit shows the other {len(rows) - most:,}.")
     lines += _test(fit, most)
     if fit["ranges"]:
         ranges = [
@@ -56,6 +69,14 @@ def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
         ]
         lines += ["", *wrapped(f"Ranges from the training rows: {listed(ranges, most=most or len(ranges))}.")]
     return lines + [line for note in fit["notes"] for line in ["", *wrapped(note)]]
+
+
+def _interval(link: FitLink) -> str:
+    if not (margin := link["margin"]) or margin < 1e-9 * abs(link["weight"]):
+        return ""
+    # Enough digits to show the ends apart.
+    digits = 2 + int(log10(1 + abs(link["weight"]) / margin))
+    return " to ".join(figures([link["weight"] - margin, link["weight"] + margin], digits=digits))
 
 
 def _test(fit: FitResult, most: int | None) -> list[str]:
@@ -70,7 +91,7 @@ def _test(fit: FitResult, most: int | None) -> list[str]:
     worse = [
         spell(name)
         for name, concept in fit["concepts"].items()
-        if (concept["test"]["one_step"] or 0) > (concept["test"]["naive"] or float("inf"))
+        if (naive := concept["test"]["naive"]) is not None and (concept["test"]["one_step"] or 0) > naive
     ]
     note = wrapped(f"Repeating the row before beats the map for {listed(worse, most=6)}.") if worse else []
     return ["", *table(header, rows[:most]), *note]
