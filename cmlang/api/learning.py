@@ -61,11 +61,10 @@ class Network:
         """For the rows of a table or of its own data, or for `ahead` steps after the last of them."""
         if not 0 <= ahead <= limits.PERIODS:
             raise error(f"ahead is from 0 to the limit of {limits.PERIODS:,} steps", None, "ask for fewer")
-        frame = self._checked.stated.networks[self.name].frame
+        own, trained = self._checked.stated.networks[self.name].frame, self._trained
         with self._checked.reporting() as report:
-            if table is not None:
-                frame = frame_like(frame, Path(table), sheet, self._trained.coding.headers, report)
-            return Answers(self.name, predict(self._trained, frame, ahead, report))
+            frame = own if table is None else frame_like(own, Path(table), sheet, trained.coding, report)
+            return Answers(self.name, predict(trained, frame, own, ahead, report))
 
     def save(self, path: str | PathLike[str], force: bool = False) -> None:
         save(self._trained, Path(path), force)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from cmlang.arrays import Floats
+from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import CmError, Report, error
 from cmlang.ir.learning import Network, Task
 from cmlang.ir.settings import SettingType, setting
@@ -26,15 +26,22 @@ class Common:
 
 
 class Lesson(NamedTuple):
-    """The training rows as `coding` gives them: `x` is rows x inputs, and `y` rows x targets or classes."""
+    """The training rows as `coding` gives them: `x` is rows x inputs, and `y` rows x targets or classes.
+
+    `rows` are their places in the network's frame.
+    """
 
     network: Network
     coding: Coding
     x: Floats
     y: Floats
-    labels: list[str]
+    rows: Ints
     workers: Workers
     report: Report
+
+    @property
+    def labels(self) -> list[str]:
+        return list(map(self.network.frame.labels.__getitem__, self.rows.tolist()))
 
     def fault(self, message: str, hint: str, setting: str = "") -> CmError:
         """At the line of that setting, or else at the line that names the inputs."""

@@ -20,7 +20,9 @@ def gaps_in(column: Any) -> Any:
 def indicators(column: Any, words: Sequence[str]) -> Floats:
     """rows x words. Letter case does not count."""
     place = {word.casefold(): at for at, word in enumerate(words)}
-    found = np.array([place.get(word.casefold(), -1) if word else -1 for word in column], dtype=np.intp)
+    cells = column.tolist()
+    known = {word: place.get(word.casefold(), -1) if word else -1 for word in set(cells)}
+    found = np.fromiter(map(known.__getitem__, cells), np.intp, len(cells))
     return np.where(found[:, None] < 0, np.nan, found[:, None] == np.arange(len(words)))
 
 

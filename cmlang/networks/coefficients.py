@@ -1,5 +1,7 @@
 """What `regression` and `logit` share: a weight for each input, with its error."""
 
+from collections import Counter
+
 import numpy as np
 
 from cmlang.arrays import Floats
@@ -19,8 +21,8 @@ def checked_design(lesson: Lesson, intercept: bool) -> tuple[list[str], Floats, 
     from cmlang.linear import triangle
 
     names, design = [INTERCEPT] * intercept + lesson.coding.names, with_ones(lesson.x, intercept)
-    if names.count(INTERCEPT) > 1:
-        raise lesson.fault("an input is called intercept", "rename its column")
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise lesson.fault(f"two coefficients would be called {name}", "rename the column that has this name")
     if len(design) < len(names):
         message = f"{counted(len(names), 'coefficient')} cannot be learned from {counted(len(design), 'row')}"
         raise lesson.fault(message, "use fewer inputs, or add rows")

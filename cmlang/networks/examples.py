@@ -51,7 +51,7 @@ def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
         message = f"testing on {count:,} of {counted(len(rows), 'usable row')} leaves none to learn from"
         raise error(message, network.places.get("test", network.place), "test on fewer, or write test = 0")
     classes = None
-    if network.task == "classify":
+    if network.task == "classify" and count:
         classes = np.unique(columns[network.targets[0]][rows].astype(str), return_inverse=True)[1]
     is_test = held_out(network, rows, count, classes, stream=0)
     coding = _unscaled(network, kind, columns, rows[~is_test])
@@ -62,9 +62,8 @@ def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
     # A class that training never met stays, as a row that the network must get wrong.
     y, known = np.nan_to_num(y), ~np.isnan(x).any(axis=1)
     if not known.all():
-        message = (
-            f"{counted(int((~known).sum()), 'test row')} with a word that no training row has are left out"
-        )
+        left_out = counted(int((~known).sum()), "test row")
+        message = f"{spell(network.name)} leaves out {left_out} with a word that no training row has"
         report.warn(message, network.line, "merge rare words, or add rows")
         rows, x, y, is_test = rows[known], x[known], y[known], is_test[known]
     if kind.standardises(network.settings):
@@ -86,7 +85,8 @@ def _columns(network: Network, report: Report) -> Columns:
     frame, columns = network.frame, {}
     for name in dict.fromkeys([*network.targets, *(each.column for each in network.inputs)]):
         column, is_target = frame.column(name, network.line), name in network.targets
-        as_words = network.task == "classify" if is_target else not frame.holds_numbers(column)
+        is_text = not (frame.holds_numbers(column) or frame.holds_ratios(column))
+        as_words = network.task == "classify" if is_target else is_text
         columns[name] = frame.words(column) if as_words else frame.numbers(column, report)
     return columns
 
@@ -103,13 +103,17 @@ def _whole_rows(network: Network, columns: Columns, report: Report) -> Ints:
     if any(each.lag for each in network.inputs):
         frame.require_sequences()
     reachable, whole = np.ones((2, len(frame)), dtype=bool)
+    series, step = frame.clock
+    start = np.full(series.max() + 1, step.max())
+    np.minimum.at(start, series, step)
     gapped = []
     for name, lag in _readings(network):
         earlier = frame.clock.earlier(lag) if lag else np.arange(len(frame))
-        gaps = gaps_in(columns[name])
-        reachable &= earlier >= 0
-        whole &= ~gaps[earlier]
-        gapped += [spell(name)] * bool(gaps.any())
+        gaps, inside = gaps_in(columns[name])[earlier] & (earlier >= 0), step - lag >= start[series]
+        skipped = inside & (earlier < 0)
+        reachable &= inside
+        whole &= ~(gaps | skipped)
+        gapped += [spell(name)] * bool(gaps.any()) + ["a row that the index skips"] * bool(skipped.any())
     which = listed(list(dict.fromkeys(gapped)), "or", most=6)
     if not (reachable & whole).any():
         why = f"each lacks {which}" if reachable.any() else "the lags reach further back than its rows do"

@@ -49,9 +49,7 @@ class Factors(Kind):
                 raise lesson.fault(
                     f"the inputs do not share {counted(count, 'factor')}", "ask for fewer", "count"
                 )
-            if settings.rotate != "none" and count > 1:
-                found.rotate(settings.rotate)
-        loadings = np.real(found.loadings)
+        loadings = plain if settings.rotate == "none" or count == 1 else _rotated(plain, settings.rotate)
         loadings = loadings * np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(count)])
         # loadings = plain @ turn, so the factors' own correlation is (turn' turn)^-1.
         turn = np.linalg.lstsq(plain, loadings)[0]
@@ -103,6 +101,16 @@ class Factors(Kind):
         if over := [name for name, share in shared.items() if share > 1]:
             shown.append(f"A communality above 1 is impossible ({listed(over)}), so try fewer factors.")
         return shown
+
+
+def _rotated(plain: Floats, rotate: str) -> Floats:
+    """It starts a little askew: with equally strong groups of inputs, no turn at all is a dead point."""
+    from statsmodels.multivariate.factor_rotation import rotate_factors
+
+    count = plain.shape[1]
+    askew = np.linalg.qr(np.eye(count) + 0.1 * np.tri(count, k=-1) / np.arange(1, count + 1))[0]
+    options = (0, "oblique") if rotate == "oblimin" else ()
+    return np.asarray(rotate_factors(plain @ askew, rotate, *options)[0], dtype=float)
 
 
 def _factor_names(count: int) -> list[str]:

@@ -14,6 +14,8 @@ from cmlang.networks.coefficients import checked_design, coefficient_listing, in
 from cmlang.networks.scores import finite
 from cmlang.text import listed
 
+_MOST_NAMED = 8
+
 
 @dataclass(frozen=True)
 class LogitSettings(Common):
@@ -43,12 +45,15 @@ class Logit(Kind):
         names, design, root = checked_design(lesson, intercept=True)
         # On orthonormal columns Newton's method works alike in any units.
         root = root * np.sqrt(len(design))
+        level = design @ root
         with warnings.catch_warnings(action="ignore"):
             try:
-                found = discrete_model.Logit(target, design @ root).fit(disp=False, maxiter=60, tol=1e-10)
+                model = discrete_model.Logit(target, level, check_rank=False)
+                found = model.fit(disp=False, maxiter=60, tol=1e-10)
+                residuals = target - found.predict()
             except np.linalg.LinAlgError:
                 found = None
-        if found is None or not np.abs(design @ root @ found.params).max() < 15:
+        if found is None or not _proves_overlap(level, residuals):
             _refuse_separation(lesson, names, design, target)
         if found is None or not found.mle_retvals["converged"] or found.normalized_cov_params is None:
             raise lesson.fault(
@@ -58,7 +63,11 @@ class Logit(Kind):
         details = inference(names, weights, stderr, np.inf)
         with np.errstate(over="ignore"):
             details["odds_ratios"] = dict(zip(names, map(finite, np.exp(weights)), strict=True))
-        details["positive"], details["pseudo_r2"] = classes[1], finite(found.prsquared)
+        # McFadden's. With only an intercept, each row's chance is its class's share.
+        counts = lesson.y.sum(axis=0)
+        likelihood = -np.logaddexp(0, (1 - 2 * target) * (level @ found.params)).sum()
+        details["pseudo_r2"] = finite(1 - likelihood / (counts @ np.log(counts / len(target))))
+        details["positive"] = classes[1]
         return Learned({"weights": weights, "cutoff": lesson.network.settings.cutoff}, details)
 
     def _chance(self, state: State, x: Floats) -> Floats:
@@ -77,19 +86,38 @@ class Logit(Kind):
         return [coefficient_listing(result, ("odds ratio", "odds_ratios")), note]
 
 
-def _refuse_separation(lesson: Lesson, names: list[str], design: Floats, target: Floats) -> None:
-    """The estimates are infinite exactly if some weights, not all idle, put no row on its wrong side."""
+def _proves_overlap(design: Floats, residuals: Floats) -> bool:
+    """Along a separating direction, the gradient would be at least the least singular value of `pulls`."""
+    pulls = design * residuals[:, None]
+    if not np.isfinite(pulls).all():
+        return False
+    squares = np.linalg.eigvalsh(pulls.T @ pulls)
+    return bool(squares[0] > 4 * (pulls.sum(axis=0) ** 2).sum() + 1e-10 * max(1.0, squares[-1]))
+
+
+def _separating(signed: Floats, columns: list[int]) -> list[int]:
+    """Those of these inputs that put no row on its wrong side, with the intercept; none if they cannot."""
     from scipy.optimize import linprog
 
+    both = np.hstack([signed[:, [0, *columns]], -signed[:, [0, *columns]]])
+    # Weights with the least sum of sizes name few inputs.
+    sizes = np.tile([0.0] + [1.0] * len(columns), 2)
+    found = linprog(sizes, -both, np.zeros(len(both)), both.mean(axis=0)[None], [1.0])
+    if found.status != 0:
+        return []
+    weights = np.abs(np.subtract(*found.x.reshape(2, -1)))[1:]
+    return [columns[at] for at in np.argsort(weights).tolist() if weights[at] > 1e-7]
+
+
+def _refuse_separation(lesson: Lesson, names: list[str], design: Floats, target: Floats) -> None:
+    """The estimates are infinite exactly if some weights, not all idle, put no row on its wrong side."""
     centred = design - design.mean(axis=0) * (np.arange(len(names)) > 0)
     signed = centred / np.abs(centred).max(axis=0) * (2 * target - 1)[:, None]
-    # Of such weights, those with the least sum of sizes name the fewest inputs.
-    both, sizes = np.hstack([signed, -signed]), np.tile(np.arange(len(names)) > 0, 2).astype(float)
-    found = linprog(sizes, -both, np.zeros(len(both)), both.mean(axis=0)[None], [1.0])
-    if found.status == 0:
-        weights = np.abs(np.subtract(*found.x.reshape(2, -1)))[1:]
-        which = listed([name for name, size in zip(names[1:], weights, strict=True) if size > 1e-7], most=8)
+    needed = _separating(signed, list(range(1, len(names))))
+    for weakest in needed[:-1][:_MOST_NAMED]:
+        needed = _separating(signed, [at for at in needed if at != weakest]) or needed
+    if needed:
+        which = listed([names[at] for at in sorted(needed)], most=_MOST_NAMED)
         message = f"perfect separation: the class follows from {which} without fail, in some or all rows"
-        raise lesson.fault(
-            f"{message}, so the odds ratios would be infinite", "drop such an input, or add rows"
-        )
+        hint = "drop such an input, or add rows"
+        raise lesson.fault(f"{message}, so the odds ratios would be infinite", hint)

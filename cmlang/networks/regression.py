@@ -37,6 +37,10 @@ class Regression(Kind):
         residuals, spare = target - design @ weights, len(design) - len(names)
         sd = float(np.sqrt(residuals @ residuals / spare)) if spare else np.nan
         details = inference(names, weights, sd * np.linalg.norm(root, axis=1), spare)
+        if not intercept:
+            # The R^2 that statistics packages give such a line. It is against 0, not the mean.
+            total = target @ target
+            details["uncentred_r2"] = float(1 - residuals @ residuals / total) if total else None
         state: State = {"weights": weights, "intercept": intercept}
         return Learned(state | ({"root": root, "sd": sd, "spare": spare} if spare else {}), details)
 
@@ -60,4 +64,9 @@ class Regression(Kind):
         note = (
             "There are as many coefficients as rows. Any data would fit as well, so the errors are unknown."
         )
-        return [coefficient_listing(result), *[note] * exact]
+        shown: list[Listing | str] = [coefficient_listing(result), *[note] * exact]
+        if (uncentred := result.get("uncentred_r2")) is not None:
+            shown.append(
+                f"R² is {uncentred:.4f} against 0, as is usual with no intercept. r2 is against the mean."
+            )
+        return shown

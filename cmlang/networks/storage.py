@@ -1,6 +1,8 @@
 """A trained network as a JSON file. It holds numbers and names, and nothing that runs."""
 
 import json
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +34,25 @@ def _revived(value: dict[str, Any]) -> Any:
     )
 
 
+def _text(stored: dict[str, Any]) -> str:
+    return json.dumps(stored, default=_plain, allow_nan=False, ensure_ascii=False)
+
+
+def _checksum(stored: dict[str, Any]) -> int:
+    """Of the content, so that other line ends or indentation do no harm."""
+    return zlib.crc32(_text(stored).encode())
+
+
+def _job(trained: Trained) -> tuple[str, tuple[str, ...], set[Input]]:
+    return trained.kind, trained.coding.targets, {each._replace(level=None) for each in trained.coding.inputs}
+
+
 def save(trained: Trained, path: Path, force: bool) -> None:
-    """It replaces another saved network unasked, but no other file."""
+    """Unasked, it replaces only an earlier save of the same kind, targets and inputs."""
     stored = {"is": _MARK, "format": FORMAT, **trained._asdict(), "coding": trained.coding._asdict()}
-    text = json.dumps(stored, default=_plain, allow_nan=False, ensure_ascii=False)
-    try:
-        force = force or bool(path.exists() and load(path))
-    except CmError:
-        force = False
-    write_file(path, f"{text}\n".encode(), force)
+    with suppress(CmError):
+        force = force or (path.is_file() and _job(load(path)) == _job(trained))
+    write_file(path, f"{_text(stored | {'checksum': _checksum(stored)})}\n".encode(), force)
 
 
 def load(path: Path) -> Trained:
@@ -51,6 +63,8 @@ def load(path: Path) -> Trained:
             raise ValueError
         if stored["format"] > FORMAT or stored["kind"] not in KINDS:
             raise error("this network was saved by a later version of cmlang", place, "upgrade cmlang")
+        if stored.pop("checksum") != _checksum(stored):
+            raise ValueError
         coding = Coding(**stored["coding"])
         inputs = tuple(Input(*each) for each in coding.inputs)
         coding = coding._replace(inputs=inputs, targets=tuple(coding.targets), classes=tuple(coding.classes))
@@ -65,8 +79,7 @@ def load(path: Path) -> Trained:
 
 def load_for(network: Network, path: Path) -> Trained:
     trained = load(path)
-    inputs = {each._replace(level=None) for each in trained.coding.inputs}
-    if (trained.kind, trained.coding.targets, inputs) != (network.kind, network.targets, set(network.inputs)):
+    if _job(trained) != (network.kind, network.targets, set(network.inputs)):
         saved = f"a {trained.kind} on {listed([*trained.coding.targets, *trained.coding.names], most=8)}"
         raise error(
             f"{path} holds another network: {saved}", network.line, "name its own block, or train again"

@@ -33,10 +33,9 @@ def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, 
     examples = examples_of(network, kind, report)
     coding, _, rows, x, y, is_test = examples
     used = ~is_test
-    labels = [network.frame.labels[row] for row in rows[used].tolist()]
     coded_y = (y[used] - coding.target_centre) / coding.target_scale
     state, details = kind.train(
-        Lesson(network, coding, coding.coded(x[used]), coded_y, labels, workers, report)
+        Lesson(network, coding, coding.coded(x[used]), coded_y, rows[used], workers, report)
     )
     result: Details = {"kind": network.kind, "data": network.frame.name, "targets": list(coding.targets)}
     result |= {"inputs": coding.names, "train": {"rows": int(used.sum())}, "history": []}

@@ -38,11 +38,12 @@ class Data:
         self._names = sorted(won)
         self._declared = set(won).union(*(file.lines.doubtful for file in files))
         self._sources: dict[str, DataSource] = {}
+        words, targets = _network_words(files)
         for name, claim in won.items():
             from cmlang.resolve.data_sources import DataSource
 
             with report:
-                self._sources[name] = DataSource(name, claim.value, labels(), _network_words(files), report)
+                self._sources[name] = DataSource(name, claim.value, labels(), words, report, targets)
 
     def named(self, name: Name) -> DataSource:
         return self.chosen(name.text, name.span, "")
@@ -65,14 +66,16 @@ class Data:
         raise error(f"there is no data {spell(name)}", place, hint)
 
 
-def _network_words(files: Sequence[File]) -> set[str]:
-    """Whatever may name a column in a network's block."""
+def _network_words(files: Sequence[File]) -> tuple[set[str], set[str]]:
+    """Whatever may name a column in a network's block, and those among them that name a target."""
     blocks = (block for file in files for block in file.lines.blocks if block.kind.text in KINDS)
-    lines = (line for line in statements(blocks) if isinstance(line, Clause | Setting))
-    return {
-        item.text if isinstance(item, Name) else item.value
-        for line in lines
-        if (line.word if isinstance(line, Clause) else line.name).text in ("predict", "classify", "inputs")
-        for item in nested_items(line.items)
-        if isinstance(item, Name | String)
-    }
+    words: set[str] = set()
+    targets: set[str] = set()
+    for line in (line for line in statements(blocks) if isinstance(line, Clause | Setting)):
+        task = (line.word if isinstance(line, Clause) else line.name).text
+        if task in ("predict", "classify", "inputs"):
+            items = (item for item in nested_items(line.items) if isinstance(item, Name | String))
+            named = [item.text if isinstance(item, Name) else item.value for item in items]
+            words.update(named)
+            targets.update(named[: named.index("from")] if "from" in named else ())
+    return words, targets

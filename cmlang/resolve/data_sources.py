@@ -16,10 +16,11 @@ from cmlang.resolve.precedence import Claim, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Number
 from cmlang.tables.files import named_sheet, read_grids, sheet_names
-from cmlang.tables.frame import Frame
+from cmlang.tables.frame import Frame, read_numbers, warn_of_gaps
 from cmlang.tables.grid import Grid
+from cmlang.tables.headers import data_table
 from cmlang.tables.numbers import NumberReader, is_missing
-from cmlang.tables.table import Table, find_header, holds_any, key_of
+from cmlang.tables.table import holds_any, key_of
 from cmlang.tables.timeline import Stamp, read_stamps, time_order
 from cmlang.text import did_you_mean, listed, spell
 
@@ -37,8 +38,12 @@ class DataSource:
         labels: Mapping[str, str | None],
         words: Set[str],
         report: Report,
+        targets: Set[str] = frozenset(),
     ) -> None:
-        """`labels` has every concept's name, with its label. `words` are those that networks use."""
+        """`labels` has every concept's name, with its label. `words` are those that networks use.
+
+        `targets` are those that they predict, which are never taken for the index unasked.
+        """
         self.name, self.labels, self._words = name, labels, words
         lines = Lines(written.body if isinstance(written, Block) else (), DATA, report)
         self.place: Span = (written.name or written.kind).span if isinstance(written, Block) else written.line
@@ -70,22 +75,21 @@ class DataSource:
         wanted = {key_of(text) for text in (*named, *(each[0] for each in filters)) if text}
         grid = self._grid(settings.file, settings.sheet, wanted)
         numbers = NumberReader(grid, settings.decimal, 'decimal = "{}" in the data block')
-        self.table = table = Table(grid, find_header(grid, wanted), numbers)
-        table.drop_units_row()
-        table.refuse_overhang()
+        self.table = table = data_table(grid, wanted, numbers)
         given_columns = (
             (concept, Claim(0, self._column(header, place), place)) for concept, header, place in renames
         )
         won = winners(given_columns, [frozenset()], lambda concept: f"the column of {spell(concept)}", report)
         self._renamed = {concept: claim.value for concept, claim in won.items()}
 
-        concept_keys = {key_of(text) for pair in labels.items() for text in pair if text}
-        times = [at for at, key in enumerate(table.keys) if key in _TIME_KEYS and key not in concept_keys]
+        modelled = {key_of(text) for pair in (*labels.items(), targets) for text in pair if text}
+        modelled |= {table.keys[column] for name, column in self._renamed.items() if name in targets}
+        times = [at for at, key in enumerate(table.keys) if key in _TIME_KEYS and key not in modelled]
         self.index_column = times[0] if len(times) == 1 else None
         if settings.index is not None:
             self.index_column = self._column(settings.index, self._places["index"])
         self._settings = settings
-        self._select_rows(filters, settings)
+        self._select_rows(filters, settings, report)
 
     @cached_property
     def frame(self) -> Frame:
@@ -132,7 +136,9 @@ class DataSource:
         headers = [header for header in self.table.header if header]
         return did_you_mean(wanted, headers) or f"its columns are {listed(headers)}"
 
-    def _select_rows(self, filters: list[tuple[str, Span, Cursor]], settings: DataSettings) -> None:
+    def _select_rows(
+        self, filters: list[tuple[str, Span, Cursor]], settings: DataSettings, report: Report
+    ) -> None:
         """Columns are read before rows are dropped, since any row may settle a date or a decimal mark."""
         table = self.table
         if self.index_column is not None:  # without an index, a row with nothing in it is still a step
@@ -141,11 +147,11 @@ class DataSource:
             raise error(f"{table.grid.title} has no rows", table.header_place(0), "put them under the header")
         kept = np.ones(len(table.rows), dtype=bool)
         for header, place, cursor in filters:
-            kept &= self._matching(self._column(header, place), cursor)
+            kept &= self._matching(self._column(header, place), cursor, report)
             if not kept.any():
                 raise error("no row passes this and the other where lines", cursor.line, "loosen one of them")
         rows = np.flatnonzero(kept).tolist()
-        self.stamps: list[Stamp] = [float(number + 1) for number in range(len(rows))]
+        self.stamps: list[Stamp] = np.arange(1.0, len(rows) + 1).tolist()
         if self.index_column is not None:
             stamps = read_stamps(table, self.index_column, settings.dates)
             rows = [rows[at] for at in time_order([stamps[row] for row in rows])]
@@ -158,10 +164,13 @@ class DataSource:
             self.series = [texts[row].casefold() for row in rows]
         table.rows = [table.rows[row] for row in rows]
 
-    def _matching(self, column: int, cursor: Cursor) -> Any:
+    def _matching(self, column: int, cursor: Cursor, report: Report) -> Any:
         test = cursor.expect("=", *_COMPARISONS)
         if test != "=":
-            passing = _COMPARISONS[test](self.table.numbers(column), cursor.number())
+            numbers, others = read_numbers(self.table, column)
+            if not all(map(is_missing, others)):
+                warn_of_gaps(self.table, column, others, report)
+            passing = _COMPARISONS[test](numbers, cursor.number())
         else:
             texts = self.table.texts(column)
             folded, passing = (
@@ -170,7 +179,7 @@ class DataSource:
             )
             for _ in cursor.each():
                 if isinstance(cursor.next, Number):
-                    found = self.table.numbers(column) == cursor.number()
+                    found = read_numbers(self.table, column)[0] == cursor.number()
                 else:
                     found = folded == " ".join(cursor.text().split()).casefold()
                 if not found.any():

@@ -17,6 +17,7 @@ from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Call, Name, String
 from cmlang.tables.frame import Frame
+from cmlang.tables.numbers import is_missing
 from cmlang.text import listed, one_of, spell
 
 _EXAMPLES = {
@@ -164,15 +165,22 @@ class _InputReader:
                 )
 
     def _everything(self, place: Span) -> Iterator[Input]:
-        """All columns but the index, the series and those that only name the rows."""
+        """All columns but the index, the series, empty ones and those that only name the rows."""
         frame, names = self.frame, []
         for column, header in enumerate(frame.table.header):
             if column in self.targets or not header or column in (frame.index_column, frame.series_column):
                 continue
-            if frame.holds_numbers(column) or 2 * len(set(frame.words(column))) <= max(len(frame), 6):
-                yield self._named(header)
+            if all(map(is_missing, frame.table.cells(column))):
+                continue
+            if frame.holds_numbers(column) or (
+                not frame.holds_ratios(column) and 2 * len(set(frame.words(column))) <= max(len(frame), 6)
+            ):
+                # A column line may have given this header's name to another column.
+                aliases = (name for name, at in frame.aliases.items() if at == column)
+                if name := header if frame.find(header) == column else next(aliases, None):
+                    yield self._named(name)
             else:
                 names.append(spell(header))
         if names:
-            message = f"* leaves out {listed(names)}, whose text differs in most rows"
+            message = f"* leaves out {listed(names)}, whose cells are neither numbers nor a few groups"
             self.report.warn(message, place, "list the inputs by name to choose for yourself")

@@ -1,9 +1,9 @@
 """Opens a table of new rows the way that a network's own data was opened."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 from cmlang.diagnostics import FilePlace, Report, Source
+from cmlang.networks.coding import Coding
 from cmlang.resolve.data_sources import DataSource
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tree import Block
@@ -11,17 +11,17 @@ from cmlang.tables.frame import Frame
 from cmlang.text import quoted
 
 
-def frame_like(
-    old: Frame, path: Path, sheet: str | None, headers: Mapping[str, str], report: Report
-) -> Frame:
+def frame_like(old: Frame, path: Path, sheet: str | None, coding: Coding, report: Report) -> Frame:
     """It takes the old table's index and series if it has those columns, but none of its where lines."""
+    words = {*coding.headers, *coding.headers.values()}
+    targets = {*coding.targets, *(coding.headers[name] for name in coding.targets)}
 
     def opened(settings: dict[str, str]) -> Frame:
         lines = "".join(f"{name} = {quoted(text)}\n" for name, text in settings.items())
         source = Source(path.name, f"data new {{\n{lines}}}", generated=True)
         (block,) = parse(source, report).body
         assert isinstance(block, Block)
-        frame = DataSource(path.name, block, {}, {*headers, *headers.values()}, report).frame
+        frame = DataSource(path.name, block, {}, words, report, targets).frame
         frame.place = FilePlace(str(path))
         return frame
 

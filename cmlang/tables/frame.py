@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmlang.arrays import Flags, Floats, Ints, Objects, group_positions, number_distinct
+from cmlang.arrays import Flags, Floats, Ints, Objects, group_positions
 from cmlang.diagnostics import Place, Report, error
 from cmlang.tables.grid import text_of
 from cmlang.tables.numbers import is_missing
 from cmlang.tables.table import Table, key_of
-from cmlang.tables.timeline import Stamp, positions, shown
+from cmlang.tables.timeline import Stamp, positions, shown, time_order
 from cmlang.text import counted, did_you_mean, listed, spell
 
 # What published tables put in place of a number: 601+, 7.2 - 14.2, <5.
 _ALMOST_A_NUMBER = re.compile(r"[^\w]*\d(?:[\W\d]|to)*")
-_SHARED_RANK = re.compile(r"= ?(\d+)|(\d+) ?=")
+_SHARED_RANK = re.compile(r"'?= ?(\d{1,9})|(\d{1,9}) ?=")
 
 
 class Clock(NamedTuple):
@@ -45,6 +45,48 @@ class Clock(NamedTuple):
         return marked
 
 
+def clock_of(stamps: Sequence[Stamp] | None, series: Sequence[str]) -> Clock:
+    """Without stamps, the rows of each series follow one another."""
+    names = {name: number for number, name in enumerate(sorted(set(series)))}
+    numbers = np.fromiter(map(names.__getitem__, series), np.intp, len(series))
+    step = np.zeros(len(series), dtype=np.intp)
+    if stamps is None:
+        for rows in group_positions(numbers, len(names)):
+            step[rows] = np.arange(len(rows))
+    else:
+        distinct = list(dict.fromkeys(stamps))
+        distinct = [distinct[at] for at in time_order(distinct)]
+        step[:] = list(map(dict(zip(distinct, positions(distinct), strict=True)).__getitem__, stamps))
+    return Clock(numbers, step)
+
+
+def read_numbers(table: Table, column: int) -> tuple[Floats, Counter[str]]:
+    """A shared rank such as =2 is a number too. The cells that are none are counted by their text."""
+    numbers, others = table.numbers(column), Counter[str]()
+    if len(gaps := np.flatnonzero(np.isnan(numbers))):
+        cells = list(map(table.cells(column).__getitem__, gaps.tolist()))
+        ranks = {}
+        for cell, count in Counter(cells).items():
+            if rank := _SHARED_RANK.fullmatch(text := text_of(cell)):
+                ranks[cell] = float(rank[1] or rank[2])
+            elif text:
+                others[text] += count
+        if ranks:
+            numbers[gaps] = [ranks.get(cell, np.nan) for cell in cells]
+    return numbers, others
+
+
+def warn_of_gaps(table: Table, column: int, others: Counter[str], report: Report) -> None:
+    """One cell of each form comes first, so that a hundred ranges do not hide a dash."""
+    forms = {re.sub(r"[\d.,]+", "0", text): text for text in reversed(others)}
+    texts = sorted(others, key=set(forms.values()).__contains__, reverse=True)
+    cells = listed([f'"{text[:30]}"' for text in texts], most=6)
+    message = f"the column {table.header[column]} has no number in {counted(others.total(), 'row')}"
+    message += f": {cells} {'counts' if len(texts) == 1 else 'count'} as missing"
+    place = table.place(table.texts(column).index(texts[0]), column)
+    report.warn(message, place, "to use such a row, give it one number")
+
+
 class Frame:
     """`aliases` are names for columns beside their headers. `keys` are its index and series columns.
 
@@ -65,7 +107,7 @@ class Frame:
         self.name, self.place, self.table, self.stamps, self.series = name, place, table, stamps, series
         self.index_column, self.series_column = keys
         self.aliases, self.marks = aliases, marks
-        self._numbers: dict[int, tuple[Floats, list[int]]] = {}
+        self._numbers: dict[int, tuple[Floats, Counter[str]]] = {}
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -83,69 +125,53 @@ class Frame:
             raise error(f"{self.table.grid.title} has no column {spell(name)}", place, hint)
         return column
 
-    def _read(self, column: int) -> tuple[Floats, list[int]]:
-        """The numbers, and the rows whose cell is neither a number nor one of the words for missing."""
+    def _read(self, column: int) -> tuple[Floats, Counter[str]]:
         if column not in self._numbers:
-            numbers, odd = self.table.numbers(column), []
-            cells = self.table.cells(column) if np.isnan(numbers).any() else []
-            for row in np.flatnonzero(np.isnan(numbers)).tolist():
-                if rank := _SHARED_RANK.fullmatch(text_of(cells[row])):
-                    numbers[row] = float(rank[1] or rank[2])
-                elif not is_missing(cells[row]):
-                    odd.append(row)
-            self._numbers[column] = numbers, odd
+            self._numbers[column] = read_numbers(self.table, column)
         return self._numbers[column]
 
     def holds_numbers(self, column: int) -> bool:
-        numbers, odd = self._read(column)
-        texts = self.table.texts(column) if odd else []
-        words = sum(not _ALMOST_A_NUMBER.fullmatch(texts[row]) for row in odd)
+        numbers, others = self._read(column)
+        odd = {text: count for text, count in others.items() if not is_missing(text)}
+        words = sum(count for text, count in odd.items() if not _ALMOST_A_NUMBER.fullmatch(text))
         count = int(np.count_nonzero(~np.isnan(numbers)))
-        return not odd or (count > 0 and words <= count + len(odd) - words)
+        return not odd or (count > 0 and 2 * words <= count + sum(odd.values()))
+
+    def holds_ratios(self, column: int) -> bool:
+        """Cells such as 46 : 54 are neither numbers nor groups."""
+        odd = [text for text in self._read(column)[1] if not is_missing(text)]
+        return bool(odd) and not self.holds_numbers(column) and all(map(_is_ratio, odd))
 
     def numbers(self, column: int, report: Report) -> Floats:
         """NaN for a missing value. A warning shows the cells that hold something else."""
-        numbers, odd = self._read(column)
-        if odd:
-            texts, header = self.table.texts(column), self.table.header[column]
-            if not self.holds_numbers(column):
-                hint = "use a column of numbers here"
-                raise error(f"the column {header} holds text", self.table.place(odd[0], column), hint)
-            others = (texts[row] for row in np.flatnonzero(np.isnan(numbers)).tolist() if texts[row])
-            shown_cells = listed([f'"{text[:30]}"' for text in dict.fromkeys(others)], most=6)
-            rows = counted(int(np.isnan(numbers).sum()), "row")
-            message = f"the column {header} has no number in {rows}: {shown_cells} count as missing"
-            report.warn(message, self.table.place(odd[0], column), "to use such a row, give it one number")
+        numbers, others = self._read(column)
+        if not self.holds_numbers(column):
+            text = next(text for text in others if not is_missing(text))
+            place = self.table.place(self.table.texts(column).index(text), column)
+            what = "ratios" if self.holds_ratios(column) else "text"
+            hint = "add a column with one of the two shares" if what == "ratios" else None
+            message = f"the column {self.table.header[column]} holds {what}"
+            raise error(message, place, hint or "use a column of numbers here")
+        if others:
+            warn_of_gaps(self.table, column, others, report)
         return numbers
 
     def words(self, column: int) -> Objects:
         """None for a missing one. Spellings that differ only in letter case or decimals are one word."""
-        texts, (numbers, _) = self.table.texts(column), self._read(column)
-        texts = [
-            text if np.isnan(value) else text_of(value)
-            for text, value in zip(texts, numbers.tolist(), strict=True)
-        ]
+        cells, (numbers, _) = self.table.cells(column), self._read(column)
+        values = dict(zip(cells, numbers.tolist(), strict=True))
         spelling: dict[str, str] = {}
-        for text, _ in Counter(texts).most_common():
-            spelling.setdefault(text.casefold(), text)
-        # Among words, "none" is usually an answer and no gap.
-        known = {
-            key: None if is_missing(key) and key not in ("none", "nil") else text
-            for key, text in spelling.items()
-        }
-        return np.array([known[text.casefold()] for text in texts], dtype=object)
+        words = {}
+        for cell, _count in Counter(cells).most_common():
+            text = text_of(cell if np.isnan(values[cell]) else values[cell])
+            # Among words, "none" is usually an answer and no gap.
+            is_gap = is_missing(text) and text.casefold() not in ("none", "nil")
+            words[cell] = None if is_gap else spelling.setdefault(text.casefold(), text)
+        return np.array(list(map(words.__getitem__, cells)), dtype=object)
 
     @cached_property
     def clock(self) -> Clock:
-        numbers = {name: number for number, name in enumerate(sorted(set(self.series)))}
-        names, series = number_distinct(np.array([numbers[name] for name in self.series], dtype=np.intp))
-        step = np.zeros(len(self), dtype=np.intp)
-        distinct = list(dict.fromkeys(self.stamps))
-        steps = dict(zip(distinct, positions(distinct), strict=True))
-        for rows in group_positions(series, len(names)):
-            own = [steps[self.stamps[row]] for row in rows.tolist()]
-            step[rows] = np.arange(len(rows)) if self.index_column is None else own
-        return Clock(series, step)
+        return clock_of(self.stamps if self.is_timed else None, self.series)
 
     @property
     def is_timed(self) -> bool:
@@ -170,15 +196,22 @@ class Frame:
 
     @cached_property
     def labels(self) -> list[str]:
-        """What each row is called: by its index, or else by the first column of mostly distinct words."""
-        if self.index_column is None:
+        """What each row is called: by its series and index, or else by its first column of names."""
+        labels = [shown(stamp) for stamp in self.stamps]
+        names = None if self.series_column is None else self.table.texts(self.series_column)
+        if not (self.is_timed and self.is_sequential):
             for column in (at for at, header in enumerate(self.table.header[:5]) if header):
                 texts = self.table.texts(column)
-                if 2 * len(set(texts)) > len(texts) and 2 * sum(text[:1].isalpha() for text in texts) > len(
-                    texts
-                ):
-                    return texts
-        labels = [shown(stamp) for stamp in self.stamps]
-        if self.series_column is None:
-            return labels
-        return [" ".join(pair) for pair in zip(self.table.texts(self.series_column), labels, strict=True)]
+                distinct = len(set(zip(texts, labels, strict=True)) if self.is_timed else set(texts))
+                if 2 * min(distinct, sum(text[:1].isalpha() for text in texts)) > len(texts):
+                    if not self.is_timed:
+                        return texts
+                    names = texts
+                    break
+        return labels if names is None else [" ".join(pair) for pair in zip(names, labels, strict=True)]
+
+
+def _is_ratio(text: str) -> bool:
+    """Shares of 100, which a time of day never is."""
+    found = re.fullmatch(r"(\d{1,3}) ?: ?(\d{1,3})(?::00)?", text)
+    return bool(found and abs(int(found[1]) + int(found[2]) - 100) <= 1)

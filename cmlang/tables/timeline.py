@@ -18,9 +18,8 @@ _SPREADSHEET_DAY_0 = datetime.datetime(1899, 12, 30)
 
 def read_stamps(table: Table, column: int, date_order: str | None) -> list[Stamp]:
     """Numbers, or dates, or else texts."""
-    cells, texts = table.cells(column), table.texts(column)
-    dated = [any(readings(cell)) for cell in cells]
-    if all(dated):
+    cells = table.cells(column)
+    if all(any(readings(cell)) for cell in dict.fromkeys(cells)):
         dates = read_dates(cells, date_order, lambda row: table.place(row, column))
         return [date for date in dates if date]
     numbers = table.numbers(column)
@@ -28,6 +27,7 @@ def read_stamps(table: Table, column: int, date_order: str | None) -> list[Stamp
         return [_SPREADSHEET_DAY_0 + datetime.timedelta(seconds=round(86_400 * days)) for days in numbers]
     if not np.isnan(numbers).any():
         return list(numbers.tolist())
+    texts, dated = table.texts(column), [any(readings(cell)) for cell in cells]
     for fits, kind in (
         ((~np.isnan(numbers)).tolist(), "a number"),
         (dated, "a date"),
@@ -78,11 +78,15 @@ def _clock(stamp: Stamp) -> float:
     return stamp if isinstance(stamp, float) else int(stamp[:4]) if re.match(r"\d{4}", stamp) else 0
 
 
+def _are_working_days(dates: list[datetime.datetime]) -> bool:
+    return all(date.weekday() < 5 for date in dates) and len({date.date() for date in dates}) == len(dates)
+
+
 def _day_clock(dates: list[datetime.datetime]) -> Floats:
     """In seconds, or in working days where there are only those, so that a weekend is no gap."""
     moments = np.array([date.replace(tzinfo=None) for date in dates], dtype="datetime64[s]")
-    days = moments.astype("datetime64[D]")
-    if np.is_busday(days).all() and (np.diff(days).astype(int) > 0).all():
+    if _are_working_days(dates):
+        days = moments.astype("datetime64[D]")
         return np.asarray(np.busday_count(days[0], days), dtype=float)
     return moments.astype(float)
 
@@ -104,12 +108,16 @@ def shown(stamp: Stamp) -> str:
 
 def following(stamps: Sequence[Stamp], last: Stamp, count: int) -> list[str]:
     """What the next rows after `last` would be called, or +1, +2 and so on where that is not plain."""
-    distinct = list(dict.fromkeys(stamps))
-    steps, ahead = positions(distinct), range(1, count + 1)
-    if len(distinct) > 1 and isinstance(last, float):
-        step = (_clock(distinct[-1]) - _clock(distinct[0])) / steps[-1]
-        return [shown(last + step * each) for each in ahead]
-    if isinstance(last, datetime.datetime) and len({*map(_clock, distinct)}) == len(distinct) > 1:
-        months = round((_clock(distinct[-1]) - _clock(distinct[0])) / steps[-1])
-        return [str(np.datetime64(last.date(), "M") + months * each) for each in ahead]
-    return [f"+{each}" for each in ahead]
+    distinct, ahead = sorted(set(stamps)), np.arange(1, count + 1)
+    if len(distinct) < 2 or isinstance(last, str):
+        return [f"+{each}" for each in ahead]
+    steps, clock = positions(distinct)[-1], list(map(_clock, distinct))
+    if isinstance(last, float):
+        return [shown(value) for value in (last + (clock[-1] - clock[0]) / steps * ahead).tolist()]
+    if len(set(clock)) == len(clock):
+        return list(map(str, np.datetime64(last.date(), "M") + round((clock[-1] - clock[0]) / steps) * ahead))
+    dates = [stamp for stamp in distinct if isinstance(stamp, datetime.datetime)]
+    ticks = round(float(np.ptp(_day_clock(dates))) / steps) * ahead
+    if _are_working_days(dates):
+        return list(map(str, np.busday_offset([last.date()], ticks)))
+    return [str(moment).removesuffix("T00:00:00") for moment in np.datetime64(last, "s") + ticks]
