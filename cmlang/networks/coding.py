@@ -7,7 +7,7 @@ import numpy as np
 
 from cmlang.arrays import Floats, Ints
 from cmlang.ir.learning import Input
-from cmlang.tables.frame import Clock
+from cmlang.tables.frame import Clock, folded
 
 # By name: numbers with NaN for a gap, or words with None.
 Columns: TypeAlias = Mapping[str, Any]
@@ -19,9 +19,9 @@ def gaps_in(column: Any) -> Any:
 
 def indicators(column: Any, words: Sequence[str]) -> Floats:
     """rows x words. Letter case does not count."""
-    place = {word.casefold(): at for at, word in enumerate(words)}
+    place = {folded(word): at for at, word in enumerate(words)}
     cells = column.tolist()
-    known = {word: place.get(word.casefold(), -1) if word else -1 for word in set(cells)}
+    known = {word: place.get(folded(word), -1) if word else -1 for word in set(cells)}
     found = np.fromiter(map(known.__getitem__, cells), np.intp, len(cells))
     return np.where(found[:, None] < 0, np.nan, found[:, None] == np.arange(len(words)))
 

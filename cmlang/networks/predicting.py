@@ -10,7 +10,7 @@ from cmlang.networks.coding import gaps_in
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.questions import Questions, questions_of
 from cmlang.networks.training import Trained
-from cmlang.tables.frame import Clock, Frame
+from cmlang.tables.frame import Clock, Frame, folded
 from cmlang.text import counted, listed
 
 
@@ -55,9 +55,9 @@ def _lacking(trained: Trained, asked: Questions, raw: Floats) -> str:
     names = listed(list(dict.fromkeys(each._replace(level=None).name for each in inputs)), "or", most=6)
     unknown = []
     for column in dict.fromkeys(each.column for each in inputs if each.level is not None):
-        met = {word.casefold() for word in coding.words[column]}
+        met = {folded(word) for word in coding.words[column]}
         words = (word for word in dict.fromkeys(asked.columns[column]) if word)
-        unknown += [f'"{word[:30]}"' for word in words if word.casefold() not in met]
+        unknown += [f'"{word[:30]}"' for word in words if folded(word) not in met]
     return f"for lack of {names}" + f" (training never met {listed(unknown, 'or', most=6)})" * bool(unknown)
 
 

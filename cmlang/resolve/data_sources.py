@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cmlang.diagnostics import Place, Report, Span, already_reported, error
+from cmlang.diagnostics import FilePlace, Place, Report, Span, already_reported, error
 from cmlang.ir.settings import DataSettings, declared
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.lines import DATA, Lines
@@ -16,7 +16,7 @@ from cmlang.resolve.precedence import Claim, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Number
 from cmlang.tables.files import named_sheet, read_grids, sheet_names
-from cmlang.tables.frame import Frame, read_numbers, warn_of_gaps
+from cmlang.tables.frame import Frame, folded, read_numbers, warn_of_gaps
 from cmlang.tables.grid import Grid
 from cmlang.tables.headers import data_table
 from cmlang.tables.numbers import NumberReader, is_missing
@@ -61,6 +61,8 @@ class DataSource:
                 f"the data {spell(name)} names no file", self.place, 'add a line such as: file = "runs.xlsx"'
             )
             raise missing if report.error_count == errors else already_reported()
+        if self.place.source.generated:  # the user never saw those lines
+            self._places = dict.fromkeys(self._places, FilePlace(settings.file))
 
         renames = [self._read_column(cursor) for cursor in lines.cursors("column")]
         filters = [(cursor.text(), cursor.last, cursor) for cursor in lines.cursors("where")]
@@ -161,7 +163,7 @@ class DataSource:
         if settings.series is not None:
             self._series_column = self._column(settings.series, self._places["series"])
             texts = table.texts(self._series_column)
-            self.series = [texts[row].casefold() for row in rows]
+            self.series = [folded(texts[row]) for row in rows]
         table.rows = [table.rows[row] for row in rows]
 
     def _matching(self, column: int, cursor: Cursor, report: Report) -> Any:
@@ -173,15 +175,12 @@ class DataSource:
             passing = _COMPARISONS[test](numbers, cursor.number())
         else:
             texts = self.table.texts(column)
-            folded, passing = (
-                np.array([text.casefold() for text in texts], dtype=object),
-                np.zeros(len(texts), bool),
-            )
+            words, passing = np.array(list(map(folded, texts)), dtype=object), np.zeros(len(texts), bool)
             for _ in cursor.each():
                 if isinstance(cursor.next, Number):
                     found = read_numbers(self.table, column)[0] == cursor.number()
                 else:
-                    found = folded == " ".join(cursor.text().split()).casefold()
+                    found = words == folded(" ".join(cursor.text().split()))
                 if not found.any():
                     held = sorted(set(texts) - {""})
                     hint = did_you_mean(cursor.last.text.strip('"'), held) or (

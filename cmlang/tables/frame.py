@@ -1,6 +1,7 @@
 """A table's rows as data to learn from: typed columns, and which row came before which."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -43,6 +44,11 @@ class Clock(NamedTuple):
         marked = np.zeros(len(rows), dtype=bool)
         marked[order[np.argsort(lateness, kind="stable")[len(rows) - count :]]] = True
         return marked
+
+
+def folded(word: str) -> str:
+    """Words are the same whatever their letter case, and however Unicode composes them."""
+    return unicodedata.normalize("NFKC", word).casefold()
 
 
 def clock_of(stamps: Sequence[Stamp] | None, series: Sequence[str]) -> Clock:
@@ -166,7 +172,7 @@ class Frame:
             text = text_of(cell if np.isnan(values[cell]) else values[cell])
             # Among words, "none" is usually an answer and no gap.
             is_gap = is_missing(text) and text.casefold() not in ("none", "nil")
-            words[cell] = None if is_gap else spelling.setdefault(text.casefold(), text)
+            words[cell] = None if is_gap else spelling.setdefault(folded(text), text)
         return np.array(list(map(words.__getitem__, cells)), dtype=object)
 
     @cached_property

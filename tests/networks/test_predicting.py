@@ -159,3 +159,9 @@ def test_saving_replaces_only_the_same_network(tmp_path):
     network.save(path, force=True)
     network.save(path)
     assert json.loads(path.read_text())["kind"] == "logit"
+
+
+def test_words_match_however_their_accents_are_stored(tmp_path):
+    table = {"soil": ["clay", "l\u00f6ss", "lo\u0308ss", "clay"], "y": [1, 3, 5, 1]}
+    network = trained(tmp_path, table, "regression", "predict y from soil")
+    assert list(answers(network, tmp_path, "soil\nLO\u0308SS\n").values()) == pytest.approx([4])
