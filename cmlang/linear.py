@@ -50,7 +50,9 @@ def triangle(columns: Floats, target: Floats, ridge: Floats | float = 0.0) -> Tr
     gram.flat[:: count + 1] += ridge
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > 0, lengths, 1.0)
-    r, failed = lapack.dpotrf(gram / lengths / lengths[:, None], clean=True)
+    gram *= 1 / lengths
+    gram *= 1 / lengths[:, None]
+    r, failed = lapack.dpotrf(gram.T, clean=True, overwrite_a=True)
     least = _WELL_POSED_IF_LARGE if count > _LARGE else _WELL_POSED
     if not failed and lapack.dtrcon(r)[0] > least / np.sqrt(count):
         return Triangle(r, lapack.dtrtrs(r, columns @ target / lengths, trans=1)[0], lengths)

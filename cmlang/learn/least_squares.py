@@ -9,6 +9,8 @@ from cmlang.linear import Triangle, triangle
 _MOST_STEPS = 40
 # Above this many faint weights, half of them go at a time.
 _MANY = 12
+# Slopes that differ by less than this share count as the same.
+_NEAR = 0.05
 # A weight within this many standard errors of 0 is dropped by `auto`.
 STANDARD_ERRORS = 3.0
 # Data are never known better than their last digits, so neither is a weight that should be 0.
@@ -107,15 +109,24 @@ def selective_least_squares(problem: Problem, guess: Triangle) -> Floats:
     )
     unbounded = problem._replace(low=np.full(count, -np.inf), high=np.full(count, np.inf))
     start = guess.solution().clip(problem.low, problem.high)
-    weights, whole = refined(unbounded, start, prior, precision=count / 2)
+    sound = _guess_is_sound(problem, guess.solution())
+    weights, whole = (guess.solution(), None) if sound else refined(unbounded, start, prior, count / 2)
     residuals = problem.target - problem.predicted(weights)
     sd = max(noise(residuals, count), _ROUNDING * np.abs(problem.target).max(), 1e-150)
+    if sound:
+        whole = triangle((guess.r * guess.lengths).T, guess.z, prior * sd**2)
     whole = whole or linearised(problem, weights, prior * sd**2)
     kept = _significant(whole, sd, droppable)
     weights = np.zeros(count)
     if len(kept):
         weights[kept] = least_squares(problem.only(kept), whole.only(kept))
     return weights
+
+
+def _guess_is_sound(problem: Problem, weights: Floats) -> bool:
+    """Where the data's slopes are nearly the fit's, the inverted squash serves to choose links."""
+    fitted, observed = (problem.curve.slope(each) for each in (problem.predicted(weights), problem.target))
+    return bool(observed.min() > 1e-9 and np.mean((fitted / observed - 1) ** 2) < _NEAR**2)
 
 
 def _significant(whole: Triangle, sd: float, droppable: Flags) -> Ints:

@@ -96,6 +96,18 @@ def test_least_squares_minimises_the_one_step_error(tmp_path, squash):
         np.testing.assert_allclose(of_links(found, "stderr")[3 * at : 3 * at + 3], stderr, rtol=1e-2)
 
 
+@pytest.mark.parametrize("squash", ["sigmoid", "sigmoid(5)"])
+def test_auto_is_least_squares_on_the_links_that_stand_out(tmp_path, squash):
+    table = columns(runs(squash=squash, series=40, noise=0.005))
+    found = fit(tmp_path, f"squash = {squash}\n{MAP}", table, SERIES)
+    real = "".join(f"\n{NAMES[cause]} -> {NAMES[effect]} : ?" for cause, effect in np.argwhere(WEIGHTS))
+    told = fit(
+        tmp_path, f"squash = {squash}\n{settings('least_squares')}concept a, b, c, d{real}", table, SERIES
+    )
+    np.testing.assert_allclose(matrix(found), matrix(told), atol=1e-5)
+    assert "in the draws too: 4 links" in notes(found)
+
+
 def test_gaps_in_values_and_steps(tmp_path):
     table = columns(runs(steps=6))
     table["b"][[3, 20, 41]] = np.nan
