@@ -5,7 +5,9 @@ from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-NAMES = ["startup", "scenarios", "checking", "plans", "importing", "draws", "confidence"]
+from benchmarks.timing import Comparison, Figure
+
+NAMES = ["startup", "scenarios", "checking", "plans", "importing", "draws", "confidence", "learning"]
 
 
 def ratio(ours_over_theirs: float) -> str:
@@ -16,13 +18,26 @@ def ratio(ours_over_theirs: float) -> str:
     )
 
 
+def cells(row: Comparison | Figure) -> list[str]:
+    """ours, theirs, ratio and target."""
+    if isinstance(row, Comparison):
+        share, target = row.ours / row.theirs, row.target
+        verdict = "" if target is None else ratio(target) + ", MISSED" * (not bool(share <= target))
+        return [f"{row.ours:.3g} s", f"{row.theirs:.3g} s", ratio(share), verdict]
+    bounds = [f"at least {short(row.least)}"] if row.least is not None else []
+    bounds += [f"at most {short(row.most)}"] if row.most is not None else []
+    met = (row.least is None or row.ours >= row.least) and (row.most is None or row.ours <= row.most)
+    theirs = "" if row.theirs is None else short(row.theirs)
+    times = f"{short(row.ours / row.theirs)}x" if row.theirs else ""
+    return [short(row.ours), theirs, times, ", ".join(bounds + ["MISSED"] * (not met))]
+
+
+def short(number: float) -> str:
+    return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
+
+
 print("| job | against | ours | theirs | ratio | target |\n|---|---|---|---|---|---|")
 for name in sys.argv[1:] or NAMES:
     with TemporaryDirectory() as folder:
-        for job, against, ours, theirs, target in import_module(f"benchmarks.{name}").compare(Path(folder)):
-            verdict = (
-                "" if target is None else ratio(target) + ("" if ours / theirs <= target else ", MISSED")
-            )
-            print(
-                f"| {job} | {against} | {ours:.3g} s | {theirs:.3g} s | {ratio(ours / theirs)} | {verdict} |"
-            )
+        for row in import_module(f"benchmarks.{name}").compare(Path(folder)):
+            print(f"| {' | '.join([row.job, row.against, *cells(row)])} |", flush=True)

@@ -1,8 +1,5 @@
 """1,000 scenarios on a map of 50 concepts, against a bare batched numpy loop and FCMpy."""
 
-import json
-import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,10 +7,8 @@ import numpy as np
 
 import cmlang
 from benchmarks.maps import map_lines, random_weights
-from benchmarks.timing import ROOT, Comparison, fastest, process
+from benchmarks.timing import Comparison, fastest, fcmpy
 from cmlang.arrays import Floats
-
-FCMPY_PYTHON = Path(os.environ.get("FCMPY_PYTHON", ROOT / ".venv-fcmpy" / "bin" / "python"))
 
 
 def bare_loop(weights: Floats, held: list[int], values: list[float]) -> Floats:
@@ -36,11 +31,6 @@ def compare(folder: Path) -> Iterator[Comparison]:
     np.testing.assert_allclose(results, bare_loop(weights, held, values), atol=1e-8)
     ours, bare = fastest(model.run, lambda: bare_loop(weights, held, values), repeats=25)
     yield Comparison("1,000 scenarios, run()", "a bare numpy loop", ours, bare, target=4)
-    if not FCMPY_PYTHON.exists():
-        print(f"FCMpy is left out, since {FCMPY_PYTHON} does not exist", file=sys.stderr)
-        return
-    job = folder / "job.json"
-    job.write_text(json.dumps({"weights": weights.tolist(), "held": held, "values": values}))
-    answer = json.loads(process(FCMPY_PYTHON, ROOT / "benchmarks" / "fcmpy_peer.py", job)().splitlines()[-1])
-    np.testing.assert_allclose(results, answer["values"], atol=1e-8)
-    yield Comparison("1,000 scenarios, run()", "FCMpy", ours, answer["seconds"], target=1 / 200)
+    if answer := fcmpy(folder, "scenarios", weights=weights.tolist(), held=held, values=values):
+        np.testing.assert_allclose(results, answer["values"], atol=1e-8)
+        yield Comparison("1,000 scenarios, run()", "FCMpy", ours, answer["seconds"], target=1 / 200)

@@ -1,14 +1,17 @@
 """Times two ways to do one job, turn by turn, so that both meet the same machine."""
 
+import json
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
 CM = Path(sys.executable).with_name("cm")
+FCMPY_PYTHON = Path(os.environ.get("FCMPY_PYTHON", ROOT / ".venv-fcmpy" / "bin" / "python"))
 
 
 class Comparison(NamedTuple):
@@ -19,6 +22,17 @@ class Comparison(NamedTuple):
     ours: float
     theirs: float
     target: float | None = None
+
+
+class Figure(NamedTuple):
+    """A measure other than time, to be at `least` or at `most` some number. `theirs` is a peer's."""
+
+    job: str
+    ours: float
+    least: float | None = None
+    most: float | None = None
+    against: str = ""
+    theirs: float | None = None
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -36,6 +50,16 @@ def fastest(*works: Callable[[], object], repeats: int = 7) -> list[float]:
 def process(*command: object) -> Callable[[], str]:
     words = [str(word) for word in command]
     return lambda: subprocess.run(words, check=True, capture_output=True, text=True).stdout
+
+
+def fcmpy(folder: Path, task: str, **job: object) -> Any:
+    """The answer of a task in fcmpy_peer.py, or None where FCMpy is not installed."""
+    if not FCMPY_PYTHON.exists():
+        print(f"FCMpy is left out, since {FCMPY_PYTHON} does not exist", file=sys.stderr)
+        return None
+    (file := folder / "job.json").write_text(json.dumps(job))
+    printed = process(FCMPY_PYTHON, ROOT / "benchmarks" / "fcmpy_peer.py", task, file)()
+    return json.loads(printed.splitlines()[-1])
 
 
 def peak_gigabytes(*command: object) -> float:
