@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from cmlang.diagnostics import Diagnostic, Report, Source, error
 from cmlang.engine.backends import BACKENDS
@@ -33,12 +33,19 @@ if TYPE_CHECKING:
     from cmlang.networks.training import Trained
 
 
+class Call(NamedTuple):
+    """What the caller gave beside the file."""
+
+    selection: Selection
+    overrides: Mapping[str, str]
+
+
 def check(file: Path | Source, selection: Selection, overrides: Mapping[str, str]) -> Checked:
     report = Report()
     opened = Opened(parse(file, report)) if isinstance(file, Source) else open_one(file, selection, report)
     model = resolve(opened, overrides, report)
     report.stop_on_errors()
-    return Checked(opened.document, model, report)
+    return Checked(opened.document, model, report, Call(selection, overrides))
 
 
 class Checked:
@@ -47,7 +54,8 @@ class Checked:
     `maps` is pruned once the weights are known, which is at once if there is no `?`.
     """
 
-    def __init__(self, document: Document, model: Model, report: Report) -> None:
+    def __init__(self, document: Document, model: Model, report: Report, call: Call) -> None:
+        self.call = call
         self.document, self.stated, self.model = document, model, model
         self.maps = PrunedMaps(model.map, ())
         self.learned: Learned | None = None

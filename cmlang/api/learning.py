@@ -14,8 +14,10 @@ from cmlang.networks.training import Trained
 from cmlang.resolve.new_rows import frame_like
 from cmlang.run import Checked
 from cmlang.studies.results import FORMAT
+from cmlang.views.parts import text_lines
 from cmlang.views.fits import fit_lines
 from cmlang.views.networks import answer_lines, answer_table, network_lines
+from cmlang.views.parts import text_lines
 from cmlang.views.tidy import csv_text
 
 
@@ -26,7 +28,7 @@ class Estimates:
         self.data = data
 
     def __repr__(self) -> str:
-        return "\n".join(fit_lines(self.data, most=None))
+        return "\n".join(text_lines(text_lines(fit_lines(self.data, most=None))))
 
 
 class Answers:
@@ -42,7 +44,7 @@ class Answers:
         return csv_text(answer_table(self.data))
 
     def __repr__(self) -> str:
-        return "\n".join(answer_lines(self.data))
+        return "\n".join(text_lines(text_lines(answer_lines(self.data))))
 
 
 class Network:
@@ -70,4 +72,4 @@ class Network:
         save(self._trained, Path(path), force)
 
     def __repr__(self) -> str:
-        return "\n".join(network_lines(self.data))
+        return "\n".join(text_lines(text_lines(network_lines(self.data))))

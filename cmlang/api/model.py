@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
 
 from cmlang import run as driver
 from cmlang.api.results import Result
@@ -13,7 +15,8 @@ from cmlang.diagnostics import Diagnostic, Source, error
 from cmlang.formats.selection import Selection
 from cmlang.sources import rewrite_source, write_file
 from cmlang.studies.results import Verdict
-from cmlang.text import one_of, spell
+from cmlang.text import counted, listed, one_of, spell
+from cmlang.views.parts import Section
 from cmlang.workers import Progress, Workers
 
 if TYPE_CHECKING:
@@ -56,7 +59,7 @@ class Model:
         """Runs the baseline and every block, or those named."""
         with Workers(jobs, cluster, progress) as workers:
             results = driver.run(self._checked, blocks or None, backend, trace, workers)
-        return Result(results, trace, show_baseline=not blocks)
+        return Result(results, self._checked, trace, show_baseline=not blocks)
 
     def test(self, jobs: int | None = None) -> list[Verdict]:
         """Runs just what the `expect` lines need, and gives a verdict on each."""
@@ -79,6 +82,8 @@ class Model:
         """Puts the estimates into the model's file, in place of each `?`."""
         from cmlang.learn.freezing import frozen
 
+        if self._checked.call.overrides:
+            raise error("these estimates rest on values that the file lacks", None, "load it without set")
         self.fit()
         checked, source = self._checked, self._checked.document.source
         assert checked.learned
@@ -106,6 +111,45 @@ class Model:
                 self._checked.train(name, workers) if load is None else load_for(networks[name], Path(load))
             )
         return Network(name, trained, self._checked)
+
+    def report(
+        self,
+        path: str | PathLike[str],
+        force: bool = False,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> Result:
+        """Runs every block, and writes one HTML page. Only an earlier report is replaced unasked."""
+        from cmlang.api.reporting import write_report
+
+        return write_report(self._checked, Path(path), force, Workers(jobs, progress=progress))
+
+    def to_pandas(self) -> Any:
+        """The links, with the weights that a run uses, as a DataFrame."""
+        import pandas
+
+        self._checked.make_ready(Workers())
+        map = self._checked.maps.own
+        links, names = map.links.take(map.links.present), np.array(map.concepts.names, dtype=object)
+        ends = {"from": names[links.source], "to": names[links.target]}
+        return pandas.DataFrame(ends | {"weight": links.weight, "after": links.delay, "note": links.note})
+
+    def __repr__(self) -> str:
+        map = self._checked.model.map
+        sizes = zip(
+            (len(map.concepts), int(map.links.present.sum()), len(self.blocks)),
+            ("concept", "link", "block"),
+            strict=True,
+        )
+        return f"<cmlang model with {listed([counted(*size) for size in sizes])}>"
+
+    def _repr_html_(self) -> str:
+        from cmlang.views.gallery import pictures_of_map
+        from cmlang.views.report import fragment
+
+        self._checked.make_ready(Workers())
+        map = self._checked.maps.own
+        return fragment([Section(map.settings.title or "", [], ("map",))], pictures_of_map(map))
 
     def save(self, path: str | PathLike[str], layout: str | None = None, force: bool = False) -> list[str]:
         """Writes the model in the format that the name ends in, and says what that format cannot hold."""

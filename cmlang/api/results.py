@@ -1,8 +1,24 @@
 """The results of a run in Python."""
 
 import json
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal
 
-from cmlang.studies.results import NetworkResult, Results, Run, SweepResult, Verdict, reaches_goal, runs_of
+from cmlang.diagnostics import error
+from cmlang.run import Checked
+from cmlang.sources import write_file
+from cmlang.studies.results import (
+    NetworkResult,
+    Results,
+    Run,
+    SweepResult,
+    Verdict,
+    reaches_goal,
+    runs_of,
+    without_traces,
+)
+from cmlang.views.sections import sections_of
 from cmlang.views.terminal import as_text
 from cmlang.views.tidy import csv_text, tidy_table
 
@@ -10,8 +26,10 @@ from cmlang.views.tidy import csv_text, tidy_table
 class Result:
     """The results of one run. `data` is the object that `cm run --json` prints."""
 
-    def __init__(self, data: Results, trace: bool, show_baseline: bool) -> None:
-        self.data = data
+    def __init__(self, data: Results, checked: Checked, trace: bool, show_baseline: bool) -> None:
+        """Pictures are drawn from every trace that `data` has, whether or not `trace` asks to show them."""
+        self._traced, self._checked = data, checked
+        self.data = data if trace else without_traces(data)
         self._trace, self._show_baseline = trace, show_baseline
 
     @property
@@ -38,6 +56,36 @@ class Result:
 
     def to_csv(self) -> str:
         return csv_text(tidy_table(self.data))
+
+    def to_pandas(self) -> Any:
+        """The table of `to_csv`, as a DataFrame."""
+        import pandas
+
+        header, *rows = tidy_table(self.data)
+        return pandas.DataFrame(rows, columns=header).replace({"": None})
+
+    def plot(self, folder: str | PathLike[str], format: Literal["svg", "png", "pdf"] = "svg") -> list[Path]:
+        """Writes each figure of the report as a file, in place of any that has its name."""
+        from cmlang.views.gallery import pictures
+
+        if format not in ("svg", "png", "pdf"):
+            raise error(f"figures cannot be written as {format}", None, "use svg, png or pdf")
+        try:
+            Path(folder).mkdir(parents=True, exist_ok=True)
+        except OSError as fault:
+            raise error(f"cannot make the folder {folder}: {fault.strerror}", None, "name another") from None
+        written = []
+        for picture in pictures(self._traced, self._checked):
+            written.append(Path(folder, f"{picture.name}.{format}"))
+            write_file(written[-1], picture.render(format), force=True)
+        return written
+
+    def _repr_html_(self) -> str:
+        from cmlang.views.gallery import pictures
+        from cmlang.views.report import fragment
+
+        sections = sections_of(self.data, self._trace, self._show_baseline)
+        return fragment(sections, pictures(self._traced, self._checked))
 
     def __repr__(self) -> str:
         return as_text(self.data, self._trace, self._show_baseline)

@@ -2,20 +2,44 @@
 
 import io
 import sys
+from importlib import import_module
 
 import click
 
-from cmlang.cli.checking import check, test
-from cmlang.cli.converting import convert
-from cmlang.cli.learning import fit, predict
-from cmlang.cli.running import run
 from cmlang.diagnostics import CmError
+from cmlang.text import one_of, printable
+
+# Each command's module, which has a function of that name. It loads only when the command is used.
+COMMANDS = {
+    "run": "running",
+    "check": "checking",
+    "test": "checking",
+    "report": "reporting",
+    "analyze": "analysing",
+    "explain": "analysing",
+    "prune": "analysing",
+    "fit": "learning",
+    "predict": "learning",
+    "convert": "converting",
+    "fmt": "formatting",
+    "diff": "comparing",
+    "init": "starting",
+    "lsp": "serving",
+}
 
 
-@click.group(
-    commands=[run, check, test, fit, predict, convert],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            ctx.fail(f"there is no command {printable(cmd_name)}; {one_of(cmd_name, list(COMMANDS))}")
+        command: click.Command = getattr(import_module(f"cmlang.cli.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="cmlang", prog_name="cm")
 def cm() -> None:
     """Run cognitive models: what if, and what must we do?

@@ -22,6 +22,34 @@ def reading_options(command: Command) -> Command:
     return sheet(decimal(command))
 
 
+def _name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.rpartition("=") if text.startswith("`") else text.partition("=")
+    if not equals or not name.strip():
+        raise click.BadParameter(f"write {text!r} as NAME=VALUE, such as rain=0.5", param_hint="--set")
+    return name.strip(), value
+
+
+def running_options(command: Command) -> Command:
+    options = (
+        click.option(
+            "--set",
+            "given",
+            multiple=True,
+            metavar="NAME=VALUE",
+            callback=lambda _context, _option, texts: dict(map(_name_and_value, texts)),
+            help="Replace a concept's value or a setting.",
+        ),
+        click.option("--seed", type=int, help="The seed of every random choice, in place of the model's."),
+        click.option("--samples", type=int, help="How many times uncertain weights are drawn; 0 for none."),
+        click.option(
+            "--jobs", type=click.IntRange(1), help="The most cores to use. Long work uses all by default."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, at full precision."
 )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from cmlang.arrays import Floats, Ints
+from cmlang.charts import Chart
 from cmlang.diagnostics import CmError, Report, error
 from cmlang.ir.learning import Network, Task
 from cmlang.ir.settings import SettingType, setting
@@ -83,6 +84,10 @@ class Kind(ABC):
     def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
         """What `cm predict` shows beside the targets."""
         return {}
+
+    def charts(self, result: Details) -> list[Chart]:
+        """Its own figures, beside the fit and the learning curve that every kind gets."""
+        return []
 
     def describe(self, result: Details) -> list[Listing | str]:
         """What the terminal and the report show beside the scores."""

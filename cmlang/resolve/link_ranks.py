@@ -101,7 +101,7 @@ class _Contest:
                 rival_lines(what, links.place(rival), links.place(line), self.report)
         for level in set(rank[lines].tolist()):
             below = [line for line in lines if self.outranks(level, rank[line])]
-            old = [line for line in self._unbeaten(below) if links.weight[line]]
+            old = [line for line in self._unbeaten(below) if links.weight[line] or links.uncertain[line]]
             own = [line for line in lines if rank[line] // 2 == level // 2 and rank[line] >= level]
             if old and not {*links.delay[own]} & {*links.delay[old]}:
                 for line in own:

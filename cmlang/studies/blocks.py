@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from cmlang.studies.plans.moves import Moves
 
 
+_MOST_DRAWN_CONCEPTS, _MOST_DRAWN_STEPS = 200, 1_000
+
+
 class Blocks:
     def __init__(self, model: Model, simulator: Simulator, trace: bool, workers: Workers) -> None:
         self.model, self.simulator, self.trace, self.workers = model, simulator, trace, workers
@@ -30,7 +33,9 @@ class Blocks:
 
     def run(self, names: Sequence[str]) -> tuple[Run, dict[str, Run | SweepResult]]:
         model, settings = self.model, self.model.map.settings
-        outcome = self.simulator.baseline(settings, self._traced(model.expectations)).outcome
+        # Pictures draw on a small map's path, which costs next to nothing.
+        small = len(model.map.concepts) <= _MOST_DRAWN_CONCEPTS and (settings.steps or 0) <= _MOST_DRAWN_STEPS
+        outcome = self.simulator.baseline(settings, self._traced(model.expectations) or small).outcome
         (baseline,) = self.reader.runs(outcome, settings)
         cases = [case for name in names for case in cases_of(model.blocks[name])]
         for name in names:
@@ -107,12 +112,7 @@ class Blocks:
     def _judge(
         self, runs: list[Run], block: str | None, settings: list[MapSettings], lines: Sequence[Expectation]
     ) -> None:
-        """A line must hold in every case. A trace that only such lines needed is dropped afterwards."""
+        """A line must hold in every case."""
         for line in lines:
             verdicts = [judge(line, block, run, own) for run, own in zip(runs, settings, strict=True)]
             self.verdicts.append(min(verdicts, key=lambda verdict: verdict["met"]))
-        for run in runs:
-            if not (self.trace or "periods" in run or ("plan" in run and run["plan"]["steps"])):
-                run.pop("trace", None)
-                run.pop("change_trace", None)
-                run.pop("bands", None)

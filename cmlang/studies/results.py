@@ -26,6 +26,8 @@ class ConditionResult(TypedDict):
     text: str
     line: int
     concept: str
+    bound: float
+    times: list[int]
     at: int
     value: float
     met: bool
@@ -251,6 +253,23 @@ def label_text(label: float | str) -> str:
 
 def choice_text(choice: dict[str, float | str]) -> str:
     return ", ".join(f"{name} = {label_text(label)}" for name, label in choice.items())
+
+
+def without_traces(results: Results) -> Results:
+    """But for dendritic runs and plans by step, whose paths are their results."""
+
+    def lighter(block: Any) -> Any:
+        if "cases" in block:
+            return block | {"cases": list(map(lighter, block["cases"]))}
+        if "trace" not in block or "periods" in block or ("plan" in block and block["plan"]["steps"]):
+            return block
+        return {key: value for key, value in block.items() if key not in ("trace", "change_trace", "bands")}
+
+    light = results.copy()
+    light["blocks"] = {name: lighter(block) for name, block in results["blocks"].items()}
+    if "baseline" in results:
+        light["baseline"] = lighter(results["baseline"])
+    return light
 
 
 def at_rest(run: Run) -> bool:

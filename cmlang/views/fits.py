@@ -1,4 +1,4 @@
-"""A fit as terminal text."""
+"""A fit in words and tables."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from math import log10
 from typing import TYPE_CHECKING
 
 from cmlang.text import counted, link_text, listed, spell
-from cmlang.views.layout import cell, figure, figures, table, wrapped
+from cmlang.views.layout import cell, figure, figures
+from cmlang.views.parts import Parts, paragraph, table
 
 if TYPE_CHECKING:
     from cmlang.learn.summary import FitLink, FitResult
@@ -19,11 +20,11 @@ _METHODS = {
 }
 
 
-def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
+def fit_lines(fit: FitResult, most: int | None = 30) -> Parts:
     """`most` links are shown, the largest against their errors."""
     concepts = fit["concepts"]
     methods = sorted({_METHODS[each["method"]] for each in concepts.values()})
-    lines = wrapped(
+    lines = paragraph(
         f"{counted(len(fit['links']), 'weight')} learned from {spell(fit['data'])}, by {listed(methods)}."
     )
     links = [
@@ -67,8 +68,11 @@ def fit_lines(fit: FitResult, most: int | None = 30) -> list[str]:
         ranges = [
             f"{spell(name)} in {figure(low)}..{figure(high)}" for name, (low, high) in fit["ranges"].items()
         ]
-        lines += ["", *wrapped(f"Ranges from the training rows: {listed(ranges, most=most or len(ranges))}.")]
-    return lines + [line for note in fit["notes"] for line in ["", *wrapped(note)]]
+        lines += [
+            "",
+            *paragraph(f"Ranges from the training rows: {listed(ranges, most=most or len(ranges))}."),
+        ]
+    return lines + [line for note in fit["notes"] for line in ["", *paragraph(note)]]
 
 
 def _interval(link: FitLink) -> str:
@@ -79,7 +83,7 @@ def _interval(link: FitLink) -> str:
     return " to ".join(figures([link["weight"] - margin, link["weight"] + margin], digits=digits))
 
 
-def _test(fit: FitResult, most: int | None) -> list[str]:
+def _test(fit: FitResult, most: int | None) -> Parts:
     if not (whole := fit.get("test")):
         return []
     rows = [
@@ -93,5 +97,5 @@ def _test(fit: FitResult, most: int | None) -> list[str]:
         for name, concept in fit["concepts"].items()
         if (naive := concept["test"]["naive"]) is not None and (concept["test"]["one_step"] or 0) > naive
     ]
-    note = wrapped(f"Repeating the row before beats the map for {listed(worse, most=6)}.") if worse else []
+    note = paragraph(f"Repeating the row before beats the map for {listed(worse, most=6)}.") if worse else []
     return ["", *table(header, rows[:most]), *note]

@@ -1,4 +1,4 @@
-"""A network's results and answers as terminal text."""
+"""A network's results and answers in words and tables."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -7,7 +7,8 @@ from cmlang.networks.base import Listing
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
-from cmlang.views.layout import cell, figures, table, wrapped
+from cmlang.views.layout import cell, figures
+from cmlang.views.parts import Parts, paragraph, table
 
 _MOST_CLASSES = 12
 
@@ -40,14 +41,14 @@ def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
         yield Listing([f"{'Test' if 'test' in result else 'Training'} rows, taken for", *classes], counts)
 
 
-def network_lines(result: Mapping[str, Any]) -> list[str]:
+def network_lines(result: Mapping[str, Any]) -> Parts:
     sections = (
-        wrapped(part)
+        paragraph(part)
         if isinstance(part, str)
         else table(part.header, [list(map(cell, row)) for row in part.rows])
         for part in network_parts(result)
     )
-    return [line for section in sections for line in ["", *section]][1:]
+    return spaced(sections)
 
 
 def answer_table(answers: Predictions) -> list[list[Any]]:
@@ -56,7 +57,7 @@ def answer_table(answers: Predictions) -> list[list[Any]]:
     return [["row", *columns], *(["" if value is None else value for value in row] for row in rows)]
 
 
-def answer_lines(answers: Predictions) -> list[str]:
+def answer_lines(answers: Predictions) -> Parts:
     columns = []
     for values in answers["predictions"].values():
         numbers = iter(figures((value for value in values if isinstance(value, float)), digits=5))

@@ -1,8 +1,9 @@
-"""A panel's agreement as terminal text."""
+"""A panel's agreement in words and tables."""
 
 from cmlang.studies.results import PanelResult
 from cmlang.text import counted, printable, spell, width
-from cmlang.views.layout import WIDTH, figures, table, wrapped
+from cmlang.views.layout import WIDTH, figures
+from cmlang.views.parts import Parts, paragraph, table
 
 _MOST_LINKS = 20
 _MOST_DISPUTED = 10
@@ -27,7 +28,7 @@ def _summary(panel: PanelResult) -> str:
     return text
 
 
-def panel_lines(panel: PanelResult) -> list[str]:
+def panel_lines(panel: PanelResult) -> Parts:
     links = panel["links"]
     shown = links[:_MOST_LINKS]
     shown += [link for link in links[_MOST_LINKS:] if link["agreed"] < link["drawn"]][:_MOST_DISPUTED]
@@ -42,10 +43,10 @@ def panel_lines(panel: PanelResult) -> list[str]:
             shown, figures((link["weight"] for link in shown), signed=True, digits=3), strict=True
         )
     ]
-    lines = [*wrapped(_summary(panel)), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
+    lines = [*paragraph(_summary(panel)), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
     if len(links) > len(shown):
         more = f", and {len(shown) - _MOST_LINKS} more in dispute" * (len(shown) > _MOST_LINKS)
-        lines += wrapped(
+        lines += paragraph(
             f"These are the {_MOST_LINKS} drawn most{more}. --csv and --json give all {len(links):,}."
         )
     if panel["likeness"]:

@@ -1,16 +1,17 @@
-"""A plan as terminal text."""
+"""A plan in words and tables."""
 
 import math
 
 from cmlang.studies.results import Plan, Run, at_rest, reaches_goal
 from cmlang.text import listed
 from cmlang.views.captions import Captions
-from cmlang.views.layout import figure, figures, percent, table, wrapped
+from cmlang.views.layout import figure, figures, percent
+from cmlang.views.parts import Parts, paragraph, spaced, table
 from cmlang.views.runs import cuts, paths
 from cmlang.views.spreads import draws_note, sensitivity_lines
 
 
-def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
+def plan_lines(run: Run, caption: Captions, trace: bool) -> Parts:
     plan = run["plan"]
     periods = [str(period) for period in run.get("periods") or range(1, len(plan["cost_by_period"]) + 1)]
     if not at_rest(run):
@@ -30,19 +31,17 @@ def plan_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
         _spread(run, caption),
         paths(run, run["values"], caption) if trace else [],
     ]
-    return [line for section in sections if section for line in ["", *section]][1:] + cuts(
-        run["cuts"], caption
-    )
+    return spaced(sections) + cuts(run["cuts"], caption)
 
 
-def _restless(run: Run) -> list[str]:
+def _restless(run: Run) -> Parts:
     fault = f"repeat every {run['period']} steps" if run["status"] == "cycle" else "keep moving"
     advice = (
         "Weaken the loop that has no delay, or give a link in it one."
         if "periods" in run
         else "Add a lever inside the loop, or plan for a fixed number of steps, such as: steps = 10"
     )
-    return wrapped(
+    return paragraph(
         f"Status: not found. No plan that was tried within the limits lets the map settle: "
         f"its values {fault}, so they meet no goal. {advice}"
     )
@@ -58,7 +57,7 @@ def target_names(plan: Plan) -> list[str]:
     return list(dict.fromkeys([*aim, *(each["concept"] for each in plan["conditions"])]))
 
 
-def _chance(run: Run, caption: Captions) -> list[str]:
+def _chance(run: Run, caption: Captions) -> Parts:
     plan = run["plan"]
     chance, assurance, confidence = plan["chance"], plan.get("assurance"), plan["confidence"] or 0.0
     if assurance and "worst" in assurance:
@@ -73,7 +72,7 @@ def _chance(run: Run, caption: Captions) -> list[str]:
             if assurance["by"] == "proof"
             else "A search found no weights within their bounds for which it fails. That is no proof."
         )
-        return wrapped(f"{how} At worst, {listed(worst)}.")
+        return paragraph(f"{how} At worst, {listed(worst)}.")
     if chance is None:
         return []
     text = f"Its chance of meeting every condition is {percent(chance)}"
@@ -81,12 +80,12 @@ def _chance(run: Run, caption: Captions) -> list[str]:
         least = percent(math.floor(1e5 * assurance["least_chance"]) / 1e5)
         verb = "confirms" if reaches_goal(plan) else "does not confirm"
         text += f" in {assurance['draws']:,} fresh draws, and at least {least} after their sampling error."
-        return wrapped(f"{text} That {verb} the {percent(confidence)} asked for.")
+        return paragraph(f"{text} That {verb} the {percent(confidence)} asked for.")
     advice = " For a safer plan, add: confidence = 95%" if reaches_goal(plan) and chance < 0.95 else ""
-    return wrapped(f"{text}.{advice}")
+    return paragraph(f"{text}.{advice}")
 
 
-def _spread(run: Run, caption: Captions) -> list[str]:
+def _spread(run: Run, caption: Captions) -> Parts:
     if "spread" not in run:
         return draws_note(run)
     names = target_names(run["plan"])
@@ -99,7 +98,7 @@ def _spread(run: Run, caption: Captions) -> list[str]:
     return lines + draws_note(run) + sensitivity_lines(run, names, caption)
 
 
-def _held(plan: Plan, caption: Captions) -> list[str]:
+def _held(plan: Plan, caption: Captions) -> Parts:
     rows, unmoved = [], []
     for each in plan["growth"]:
         name, held = caption(each["lever"]), plan["held"].get(each["lever"])
@@ -109,10 +108,10 @@ def _held(plan: Plan, caption: Captions) -> list[str]:
         elif held is not None:
             unmoved.append(name)
     lines = table(["Hold", "from", "at", "change", "cost"], rows) if rows else []
-    return lines + (wrapped(f"Held where they were, at no cost: {listed(unmoved)}.") if unmoved else [])
+    return lines + (paragraph(f"Held where they were, at no cost: {listed(unmoved)}.") if unmoved else [])
 
 
-def _changes(run: Run, caption: Captions) -> list[str]:
+def _changes(run: Run, caption: Captions) -> Parts:
     change, values = run.get("change"), run["values"]
     if not change:
         return []
@@ -127,7 +126,7 @@ def _changes(run: Run, caption: Captions) -> list[str]:
     return table(["Targets", "baseline", "with the plan", "change"], rows)
 
 
-def _verdict(run: Run, caption: Captions) -> list[str]:
+def _verdict(run: Run, caption: Captions) -> Parts:
     plan, aim = run["plan"], run["plan"]["aim"]
     cost = figure(plan["cost"], digits=5)
     best, found = f"The cheapest plan costs {cost}.", f"This plan meets the goal and costs {cost}."
@@ -136,7 +135,7 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
         end = "highest" if aim["maximize"] else "lowest"
         best = f"The {end} {caption(aim['concept'])} is {value}, at a cost of {cost}."
         found = f"The {end} {caption(aim['concept'])} found is {value}, at a cost of {cost}."
-    lines = wrapped(
+    lines = paragraph(
         {
             "optimal": f"{best} Status: optimal (proved).",
             "found": f"{found} Status: found (a better one may exist).",
@@ -148,7 +147,7 @@ def _verdict(run: Run, caption: Captions) -> list[str]:
     return lines + _chance(run, caption)
 
 
-def _conditions(run: Run) -> list[str]:
+def _conditions(run: Run) -> Parts:
     """A settled state has no time."""
     plan, timed = run["plan"], run["status"] != "settled"
     rows = [
@@ -165,13 +164,13 @@ def _conditions(run: Run) -> list[str]:
     return table(["Condition", value, *when, ""], rows) if rows else []
 
 
-def _conflict(plan: Plan) -> list[str]:
+def _conflict(plan: Plan) -> Parts:
     rows = [[each["text"], _line(each["line"])] for each in plan.get("conflict", ())]
     heading = "These cannot all hold" if plan["status"] == "infeasible" else "It stops at these limits"
     return table([heading, "line"], rows) if rows else []
 
 
-def _steps(plan: Plan, periods: list[str], caption: Captions) -> list[str]:
+def _steps(plan: Plan, periods: list[str], caption: Captions) -> Parts:
     rows = [
         [
             caption(name),
@@ -179,19 +178,19 @@ def _steps(plan: Plan, periods: list[str], caption: Captions) -> list[str]:
         ]
         for name, steps in plan["steps"].items()
         if any(steps)
-        for row, digits in [([*steps, sum(steps)], _digits(steps, 3))]
+        for row, digits in [([*steps, sum(steps)], _digits(steps, 3) if plan["status"] == "found" else 3)]
     ]
     idle = [caption(name) for name, steps in plan["steps"].items() if not any(steps)]
     lines = table(["Raise by", *periods, "total"], rows) if rows else []
-    return lines + (wrapped(f"Left as they are: {listed(idle)}.") if idle else [])
+    return lines + (paragraph(f"Left as they are: {listed(idle)}.") if idle else [])
 
 
-def _targets(run: Run, periods: list[str], caption: Captions) -> list[str]:
+def _targets(run: Run, periods: list[str], caption: Captions) -> Parts:
     rows = [[caption(name), *figures(run["trace"][name])] for name in target_names(run["plan"])]
     return table(["Path of the targets", "start", *periods], rows)
 
 
-def _costs(plan: Plan, periods: list[str]) -> list[str]:
+def _costs(plan: Plan, periods: list[str]) -> Parts:
     rows = [["Spent", *figures([*plan["cost_by_period"], plan["cost"]])]]
     if plan["period_budget"] or plan["budget"] is not None:
         by_period = figures(plan["period_budget"]) if plan["period_budget"] else [""] * len(periods)
@@ -199,7 +198,7 @@ def _costs(plan: Plan, periods: list[str]) -> list[str]:
     return table(["Cost", *periods, "total"], rows)
 
 
-def _growth(plan: Plan, caption: Captions) -> list[str]:
+def _growth(plan: Plan, caption: Captions) -> Parts:
     rows = [
         [
             caption(each["lever"]),
@@ -214,7 +213,7 @@ def _growth(plan: Plan, caption: Captions) -> list[str]:
     return table(["Levers by the growth asked", "start", "raised by", "growth", "cost"], rows) if rows else []
 
 
-def _limits(plan: Plan, caption: Captions) -> list[str]:
+def _limits(plan: Plan, caption: Captions) -> Parts:
     limits, verb = plan["limits"], "gains" if plan["aim"] else "saves"
     if not limits:
         return []
@@ -230,7 +229,7 @@ def _limits(plan: Plan, caption: Captions) -> list[str]:
         notes.append("These rates hold for a small easing of one limit. A whole unit may be worth less.")
     else:
         notes.append("Each comes from planning again with that one limit relaxed.")
-    return table(header, rows) + wrapped(" ".join(notes))
+    return table(header, rows) + paragraph(" ".join(notes))
 
 
 def _line(number: int) -> str:

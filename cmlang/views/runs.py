@@ -1,4 +1,4 @@
-"""The baseline and scenarios as terminal text."""
+"""The baseline and scenarios in words and tables."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -6,20 +6,23 @@ from collections.abc import Iterable
 from cmlang.studies.results import Cut, Run, Spread, at_rest, direction
 from cmlang.text import counted, listed
 from cmlang.views.captions import Captions
-from cmlang.views.layout import figure, figures, table, wrapped
+from cmlang.views.layout import figure, figures
+from cmlang.views.parts import Parts, paragraph, table
 from cmlang.views.spreads import draws_note, likelier_way, sensitivity_lines, varies
 
 
-def ending(run: Run) -> list[str]:
+def ending(run: Run) -> Parts:
     steps = counted(run["steps"], "step")
     if run["status"] == "cycle":
-        return wrapped(f"No equilibrium: the values repeat every {run['period']} steps, between these ends.")
+        return paragraph(
+            f"No equilibrium: the values repeat every {run['period']} steps, between these ends."
+        )
     if run["status"] == "unsettled" and "periods" in run:
-        return wrapped(
+        return paragraph(
             "No result: a loop without delay does not settle. Weaken it, or give a link in it a delay."
         )
     if run["status"] == "unsettled":
-        return wrapped(
+        return paragraph(
             f"No equilibrium: the values are still moving after {steps}. --trace shows their path."
         )
     return (
@@ -29,17 +32,17 @@ def ending(run: Run) -> list[str]:
     )
 
 
-def replay_notes(run: Run) -> list[str]:
+def replay_notes(run: Run) -> Parts:
     lines = []
     for goal, status in run.get("replays", {}).items():
         closest = (
             "" if status in ("optimal", "found") else f", which only comes closest: the goal is {status}"
         )
-        lines += wrapped(f"It replays the plan of {goal}{closest}.")
+        lines += paragraph(f"It replays the plan of {goal}{closest}.")
     return lines
 
 
-def run_lines(run: Run, caption: Captions, trace: bool) -> list[str]:
+def run_lines(run: Run, caption: Captions, trace: bool) -> Parts:
     lines, low, high = ending(run) + replay_notes(run), run["low"], run["high"]
     if low and high:
         lines += table(
@@ -84,7 +87,7 @@ def _column(values: list[float], signed: bool = False) -> list[str]:
     return [figure(value, signed) for value in values]
 
 
-def _values(run: Run, caption: Captions) -> list[str]:
+def _values(run: Run, caption: Captions) -> Parts:
     values = run["values"]
     note = ["The baseline does not settle, so there is no change to show."] if "change" in run else []
     header, columns = [_final_heading(run)], [_column(list(values.values()))]
@@ -96,7 +99,7 @@ def _values(run: Run, caption: Captions) -> list[str]:
     return note + table(["", *header, *["5%", "95%"][: len(ends)]], rows)
 
 
-def _changes(run: Run, caption: Captions) -> list[str]:
+def _changes(run: Run, caption: Captions) -> Parts:
     change, values = run["change"] or {}, run["values"]
     # A loose tolerance hides nothing that the table's digits could show.
     spread = run.get("change_spread")
@@ -133,7 +136,7 @@ def _changes(run: Run, caption: Captions) -> list[str]:
     return lines + ([" ".join(notes)] if notes else [])
 
 
-def paths(run: Run, names: Iterable[str], caption: Captions) -> list[str]:
+def paths(run: Run, names: Iterable[str], caption: Captions) -> Parts:
     times = run.get("periods") or range(1, run["steps"] + 1)
     return table(
         ["Trace", "start", *map(str, times)],
@@ -150,7 +153,7 @@ def spans(times: list[int]) -> str:
     )
 
 
-def cuts(found: list[Cut], caption: Captions) -> list[str]:
+def cuts(found: list[Cut], caption: Captions) -> Parts:
     by_end: dict[tuple[str, float], list[Cut]] = defaultdict(list)
     for cut in found:
         by_end[cut["concept"], cut["value"]].append(cut)
@@ -158,7 +161,7 @@ def cuts(found: list[Cut], caption: Captions) -> list[str]:
     for (name, end), group in by_end.items():
         farthest = max((cut["uncut"] for cut in group), key=lambda uncut: abs(uncut - end))
         when = spans([cut["at"] for cut in group])
-        lines += wrapped(
+        lines += paragraph(
             f"Cut: {caption(name)} stops at {figure(end)} in {when}, and would reach {figure(farthest)}."
         )
     return ["", *lines] if lines else []

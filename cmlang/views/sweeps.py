@@ -3,7 +3,8 @@
 from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text, reaches_goal
 from cmlang.text import counted, listed, printable
 from cmlang.views.captions import Captions
-from cmlang.views.layout import figure, figures, percent, table, wrapped
+from cmlang.views.layout import figure, figures, percent
+from cmlang.views.parts import Parts, paragraph, table
 from cmlang.views.plans import target_names
 from cmlang.views.runs import replay_notes
 from cmlang.views.spreads import draws_note, left_out, likelier_way, varies
@@ -11,7 +12,7 @@ from cmlang.views.spreads import draws_note, left_out, likelier_way, varies
 _MOST_ROWS = 200
 
 
-def sweep_lines(cases: list[Run], caption: Captions) -> list[str]:
+def sweep_lines(cases: list[Run], caption: Captions) -> Parts:
     return replay_notes(cases[0]) + (_goals if "plan" in cases[0] else _scenarios)(cases, caption)
 
 
@@ -46,7 +47,7 @@ def _concepts(cases: list[Run]) -> tuple[list[str], int]:
     return shown or moved, len(every) - len(moved)
 
 
-def _scenarios(cases: list[Run], caption: Captions) -> list[str]:
+def _scenarios(cases: list[Run], caption: Captions) -> Parts:
     names, unchanged = _concepts(cases)
     changes = any(_moves(run, name) for run in cases if run["change"] for name in names)
     spreads = [run.get("change_spread", {}) if changes else run.get("spread", {}) for run in cases]
@@ -83,19 +84,19 @@ def _cut_short(shown: int, rows: int) -> list[str]:
     return [f"These are the first {shown:,} of {rows:,} rows; --csv gives all."] * (shown < rows)
 
 
-def _notes(notes: list[str], cases: list[Run], caption: Captions) -> list[str]:
+def _notes(notes: list[str], cases: list[Run], caption: Captions) -> Parts:
     if cut := [run for run in cases if run["cuts"]]:
         names = dict.fromkeys(caption(each["concept"]) for run in cut for each in run["cuts"])
         where = f"{len(cut):,} of {counted(len(cases), 'case')}"
         notes = [*notes, f"Cut: a range stops {listed(list(names), most=6)} in {where}."]
-    return wrapped(" ".join(notes)) if notes else []
+    return paragraph(" ".join(notes)) if notes else []
 
 
-def _draw_notes(cases: list[Run], has_columns: bool) -> list[str]:
+def _draw_notes(cases: list[Run], has_columns: bool) -> Parts:
     drawn = [run for run in cases if "draws" in run]
     worst = max(drawn, key=left_out, default=None)
     if worst and left_out(worst):
-        return [*wrapped(f"Fewest draws settle where {choice_text(worst['vary'])}:"), *draws_note(worst)]
+        return [*paragraph(f"Fewest draws settle where {choice_text(worst['vary'])}:"), *draws_note(worst)]
     return next(filter(None, map(draws_note, drawn)), []) * has_columns
 
 
@@ -104,7 +105,7 @@ def _shown(values: list[float | None], signed: bool) -> list[str]:
     return ["" if value is None else next(texts) for value in values]
 
 
-def _goals(cases: list[Run], caption: Captions) -> list[str]:
+def _goals(cases: list[Run], caption: Captions) -> Parts:
     plans = [run["plan"] for run in cases]
     targets = target_names(plans[0])
     columns = {"status": [str(plan["status"]) for plan in plans], "cost": figures(p["cost"] for p in plans)}

@@ -6,6 +6,7 @@ import pytest
 
 from cmlang.ir.panels import Member
 from cmlang.studies.aliases import suggest_aliases
+from cmlang.views.parts import text_lines
 from cmlang.views.panels import panel_lines
 from tests.resolve.folder import Folder
 
@@ -29,7 +30,7 @@ def test_agreement_counts_heads_that_share_the_combined_sign(folder):
     panel = folder.panel(*PANEL)
     assert counts(panel) == {"xy": (3, 1), "yz": (3, 3), "zx": (2, 1), "wx": (1, 1)}
     assert (panel["names"], panel["names_used_once"]) == (4, 1)
-    assert "disagree on the sign of 2 links" in " ".join(panel_lines(panel))
+    assert "disagree on the sign of 2 links" in " ".join(text_lines(panel_lines(panel)))
 
 
 def test_members_limits_the_counts_to_a_group(folder):
@@ -48,7 +49,7 @@ def test_a_long_list_of_links_still_shows_the_disputed_ones(folder):
     agreed = [(f"c{number}", "x", 1) for number in range(30)]
     folder.links("long1.csv", *agreed, ("tax", "x", 0.1))
     folder.links("long2.csv", *agreed, ("tax", "x", -0.2))
-    lines = panel_lines(folder.panel('use "long?.csv"'))
+    lines = text_lines(panel_lines(folder.panel('use "long?.csv"')))
     assert sum("-> x" in line for line in lines) == 21
     assert any(line.startswith("tax -> x") for line in lines)
 
@@ -117,7 +118,7 @@ def test_suggested_lines_can_be_pasted_beside_the_aliases_already_there(folder):
     for number, name in enumerate(names):
         folder.links(f"m{number}.csv", (name, "pike", -0.5 if "Lack" in name else 0.5))
     written = 'use "m*.csv"', "alias prey = Food"
-    lines = panel_lines(folder.panel(*written))
+    lines = text_lines(panel_lines(folder.panel(*written)))
     assert max(map(len, lines)) <= 80
     pasted = lines[next(at for at, line in enumerate(lines) if line.startswith("  alias")) :]
     panel = folder.panel(*written, *pasted)

@@ -67,6 +67,8 @@ class Replay:
             text=condition.place.text,
             line=condition.place.locate().line,
             concept=self.concepts.names[condition.concept],
+            bound=condition.bound,
+            times=sorted({*(last + 1 + self.cells.step[own]).tolist()}),
             at=int(last + 1 + self.cells.step[worst]),
             value=float(self._values[worst]),
             met=bool(self._misses[worst] <= self.cells.slack[worst] and self.outcome.at_rest[0]),

@@ -10,6 +10,7 @@ from pytest import approx
 import cmlang
 from cmlang.engine import iterated
 from cmlang.studies.plans import trials
+from cmlang.views.parts import text_lines
 from cmlang.views.plans import plan_lines
 from tests.studies.plans.cases import planned
 from tests.studies.plans.nonlinear import RandomGoal
@@ -136,7 +137,7 @@ def test_rounding_does_not_undo_an_aim():
 def test_the_steps_on_the_screen_meet_the_goal():
     model = cmlang.loads(text_of(GATES, "reach y >= 1; lever x step 0..9; lever z step 0..99"))
     run = model.run().blocks["g"]
-    rows = [line.split() for line in plan_lines(run, str, False)]
+    rows = [line.split() for line in text_lines(plan_lines(run, str, False))]
     shown = {name: next(row[1:4] for row in rows if row[:1] == [name]) for name in "xz"}
     assert 2 + sum(map(float, shown["x"])) > 5 and 10 + sum(map(float, shown["z"])) > 50
 

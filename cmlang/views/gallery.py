@@ -1,0 +1,77 @@
+"""Every picture of a run, by the section of the results that it belongs to."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from cmlang.charts import Chart
+from cmlang.ir.maps import Map
+from cmlang.run import Checked
+from cmlang.studies.results import Results
+from cmlang.views.captions import Captions
+from cmlang.views.pictures.canvas import Format, rendered
+from cmlang.views.pictures.maps import map_figure, map_pictures
+from cmlang.views.pictures.panels import chart_figure
+from cmlang.views.run_charts import plan_charts, run_charts, sweep_charts
+
+# Of more blocks than this, only the first get pictures.
+MOST_BLOCKS = 60
+
+
+class Picture(NamedTuple):
+    """`section` is a Section's key. `name` is safe as a file's name."""
+
+    section: tuple[str, ...]
+    name: str
+    caption: str
+    draw: Callable[[], Any]
+
+    def render(self, format: Format) -> bytes:
+        return rendered(self.draw, format, self.name)
+
+
+def pictures_of_map(map: Map) -> list[Picture]:
+    width = (
+        " Wider links are stronger"
+        + ", measured against the size of their two concepts" * map.settings.dendritic
+    )
+    weighted = not map.links.selective.all()
+    return [
+        Picture(("map",), each.name, each.caption + f"{width}." * weighted, partial(map_figure, each))
+        for each in map_pictures(map)
+    ]
+
+
+def pictures(results: Results, checked: Checked) -> list[Picture]:
+    found = pictures_of_map(checked.maps.own)
+    taken = {each.name for each in found}
+    for section, chart in _charts(results, checked):
+        name = stem = re.sub(r"[^\w]+", "-", f"{section[-1][:60]}-{chart.name}").strip("-")
+        for number in range(2, len(taken) + 3):
+            if name.casefold() not in taken:
+                break
+            name = f"{stem}-{number}"
+        taken.add(name.casefold())
+        found.append(Picture(section, name, chart.caption, partial(chart_figure, chart)))
+    return found
+
+
+def _charts(results: Results, checked: Checked) -> Iterator[tuple[tuple[str, ...], Chart]]:
+    caption = Captions(results)
+    if checked.learned:
+        from cmlang.views.learning_charts import fit_charts
+
+        yield from ((("fit",), chart) for chart in fit_charts(checked.learned, caption))
+    if "baseline" in results:
+        yield from ((("baseline",), chart) for chart in run_charts(results["baseline"], caption))
+    for name, block in list(results["blocks"].items())[:MOST_BLOCKS]:
+        if "inputs" in block:
+            from cmlang.views.learning_charts import network_charts
+
+            charts = network_charts(checked.stated.networks[name], *checked.networks[name])
+        elif "cases" in block:
+            charts = sweep_charts(block["cases"], caption)
+        else:
+            charts = (plan_charts if "plan" in block else run_charts)(block, caption)
+        yield from ((("blocks", name), chart) for chart in charts)

@@ -1,0 +1,1 @@
+"""Draws charts and maps with matplotlib, as SVG, PNG or PDF."""

@@ -1,0 +1,241 @@
+"""The charts of a baseline, a scenario, a plan and a sweep."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from cmlang.charts import Bars, Chart, Plot, Series, Shades
+from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text, reaches_goal
+from cmlang.text import link_text
+from cmlang.views.captions import Captions
+from cmlang.views.layout import figures
+from cmlang.views.plans import target_names
+from cmlang.views.spreads import varies
+
+_MOST_PANELS, _MOST_BARS, _MOST_NAMED_LINES, _MOST_LINES, _MOST_STEPS = 12, 30, 6, 100, 200
+_BAND = " Bands and whiskers span the middle 90% of the draws."
+
+
+def _of(shown: Sequence[Any], every: Sequence[Any], how: str) -> str:
+    return f" These are the {len(shown)} of {len(every):,} that {how}." * (len(shown) < len(every))
+
+
+def _spread(run: Run) -> dict[str, Any]:
+    """That of the change, where there is one."""
+    return run.get("change_spread", {}) if run.get("change") else run.get("spread", {})
+
+
+def _times(run: Run, length: int) -> list[int]:
+    """The start stands one period before the first."""
+    return [run["periods"][0] - 1, *run["periods"]] if "periods" in run else list(range(length))
+
+
+def _path(run: Run, name: str, title: str) -> Series:
+    path, band = run["trace"][name][:_MOST_STEPS], run.get("bands", {}).get(name, {})
+    low, high = (band[end][:_MOST_STEPS] if band else None for end in ("p05", "p95"))
+    return Series(title, _times(run, len(path))[:_MOST_STEPS], path, low=low, high=high)
+
+
+def _against_baseline(run: Run, name: str, title: str) -> list[Series]:
+    own = _path(run, name, title)
+    if "change_trace" not in run:
+        return [own]
+    before = np.array(own.y) - run["change_trace"][name][: len(own.y)]
+    return [own, Series("baseline", own.x, before, "dashed")]
+
+
+def _over_time(run: Run) -> bool:
+    return "trace" in run and len(run["trace"][next(iter(run["trace"]))]) > 2 and run["status"] == "finished"
+
+
+def _trajectories(run: Run, names: list[str], caption: Captions) -> Chart:
+    """For a run in which every concept is on one scale: all of them, with the most mobile named."""
+    moving = sorted(names, key=lambda name: -np.ptp(run["trace"][name][1:] or [0.0]))[:_MOST_LINES]
+    paths = np.array([run["trace"][name] for name in moving])
+    # The last steps of a run that settles move too little to be seen.
+    stirring = np.flatnonzero(np.abs(paths - paths[:, -1:]).max(axis=0) > 1e-3 * np.ptp(paths))
+    steps = min(max(3, int(stirring.max(initial=0)) + 3), _MOST_STEPS if at_rest(run) else 60)
+    series = [
+        Series(
+            caption(name) if named else "others",
+            range(len(path[:steps])),
+            path[:steps],
+            "line" if named else "faint",
+        )
+        for at, (name, path) in enumerate(zip(moving, paths, strict=True))
+        for named in [at < _MOST_NAMED_LINES]
+    ]
+    return Chart("path", "Each concept, step by step.", [Plot("", series, "step", "value")])
+
+
+def run_charts(run: Run, caption: Captions) -> Iterator[Chart]:
+    change, values = run.get("change"), run["values"]
+    spread = _spread(run)
+    names = list(values)
+    if change:
+        names = [
+            name
+            for name in names
+            if direction(change[name], 1e-9) or (name in spread and varies(spread[name]))
+        ]
+    on_one_scale = all(abs(value) <= 1 for value in values.values())
+    if _over_time(run) and ("periods" in run or not on_one_scale):
+        names = names if change else [name for name in names if np.ptp(run["trace"][name]) > 0]
+        shown = sorted(names, key=lambda name: name not in run.get("targets", ()))[:_MOST_PANELS]
+        panels = [
+            Plot(caption(name), _against_baseline(run, name, run.get("kind", "baseline"))) for name in shown
+        ]
+        text = (
+            "The concepts that change, over time."
+            + _of(shown, names, "come first")
+            + _BAND * ("bands" in run)
+        )
+        yield from [Chart("path", text, panels)] * bool(panels)
+        return
+    if at_rest(run) and names and (change or on_one_scale):
+        yield from _final_bars(run, names, on_one_scale, caption)
+    if "trace" in run and "periods" not in run and on_one_scale and not change and len(values):
+        yield _trajectories(run, list(values), caption)
+
+
+def _final_bars(run: Run, names: list[str], on_one_scale: bool, caption: Captions) -> Iterator[Chart]:
+    change, values = run.get("change"), run["values"]
+    # What a scenario holds moves by its own say, and would dwarf what follows from it.
+    names = [name for name in names if name not in run.get("forced", ())]
+    unit = dict.fromkeys(names, 1.0)
+    if change and not on_one_scale:
+        unit = {
+            name: abs(values[name] - change[name]) / 100 for name in names if values[name] != change[name]
+        }
+    found = {name: (change or values)[name] / size for name, size in unit.items()}
+    shown = sorted(
+        sorted(found, key=lambda name: -abs(found[name]))[:_MOST_BARS], key=lambda name: -found[name]
+    )
+    spread = _spread(run)
+    low, high = (
+        [[spread[name][end] / unit[name] for name in shown] for end in ("p05", "p95")]
+        if spread
+        else (None, None)
+    )
+    what = "value" if not change else "change" if on_one_scale else "change, % of the baseline"
+    text = (
+        "How the concepts that are not held or raised change from the baseline."
+        if change
+        else "The final values."
+    )
+    text += _of(shown, names, "change most" if change else "are largest") + _BAND * bool(spread)
+    if shown:
+        bars = Bars("", list(map(caption, shown)), [found[name] for name in shown], what, low, high)
+        yield Chart("change" if change else "values", text, [bars])
+
+
+def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
+    plan, targets = run["plan"], target_names(run["plan"])[:_MOST_PANELS]
+    if not at_rest(run):
+        return
+    if _over_time(run) and plan["steps"]:
+        panels = []
+        for name in targets:
+            bounds = [
+                (at, each["bound"])
+                for each in plan["conditions"]
+                if each["concept"] == name
+                for at in each["times"]
+            ]
+            marks = (
+                [Series("to be met", np.array(bounds)[:, 0], np.array(bounds)[:, 1], "marks")]
+                if bounds
+                else []
+            )
+            panels.append(Plot(caption(name), _against_baseline(run, name, "with the plan") + marks))
+        yield Chart("targets", "The path of the targets." + _BAND * ("bands" in run), panels)
+    else:
+        yield from run_charts(run, caption)
+    moving = {name: steps for name, steps in plan["steps"].items() if any(steps)}
+    times = run.get("periods") or list(range(1, run["steps"] + 1))
+    if moving and len(times) > 1:
+        steps = np.array(list(moving.values()))[:_MOST_BARS]
+        texts = [
+            [text * bool(step) for text, step in zip(figures(row, digits=3), row, strict=True)]
+            for row in steps
+        ]
+        shades = steps / np.abs(steps).max(axis=1, keepdims=True)
+        table = Shades("", list(map(caption, moving))[:_MOST_BARS], list(map(str, times)), shades, texts)
+        yield Chart("plan", "The plan: how much to raise each lever, and when. Darker is more.", [table])
+        series = [Series("spent", times, plan["cost_by_period"], "bars")]
+        series += [Series("budget", times, plan["period_budget"], "marks")] if plan["period_budget"] else []
+        paid = sorted((each for each in plan["growth"] if each["cost"]), key=lambda each: -each["cost"])[
+            :_MOST_BARS
+        ]
+        yield Chart("spending", "What the plan costs in each period.", [Plot("", series, "", "cost")])
+        if len(paid) > 1:
+            bars = Bars(
+                "", [caption(each["lever"]) for each in paid], [each["cost"] for each in paid], "cost"
+            )
+            yield Chart("costs", "What the plan spends on each lever.", [bars])
+    tornadoes = [
+        Bars(
+            caption(name),
+            [link_text(link["from"], link["to"], link["after"]) for link in links],
+            [link["results"][1] for link in links],
+            base=[link["results"][0] for link in links],
+        )
+        for name in targets[:2]
+        if len(links := run.get("sensitivity", {}).get(name, [])) > 1
+    ]
+    if tornadoes:
+        text = "Where each target ends as one uncertain link goes from its 5% to its 95% weight."
+        yield Chart("sensitivity", f"{text} Orange bars run downwards.", tornadoes)
+
+
+def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
+    """The vary line with most values goes along the x axis, and each choice of the others is a line."""
+    values = {name: list(dict.fromkeys(run["vary"][name] for run in cases)) for name in cases[0]["vary"]}
+    along = max(values, key=lambda name: (not isinstance(values[name][0], str), len(values[name])))
+    worded = any(isinstance(value, str) for value in values[along])
+    place = {value: at if worded else float(value) for at, value in enumerate(values[along])}
+    lines: dict[str, list[Run]] = {}
+    for run in sorted(cases, key=lambda run: place[run["vary"][along]]):
+        lines.setdefault(
+            choice_text({name: run["vary"][name] for name in values if name != along}), []
+        ).append(run)
+    lines = dict(list(lines.items())[:_MOST_NAMED_LINES])
+    ticks = [(float(at), label_text(value)) for value, at in place.items()] if worded else []
+
+    def panel(title: str, name: str | None) -> Plot:
+        series = []
+        for choice, runs in lines.items():
+            sound = [at_rest(run) and ("plan" not in run or reaches_goal(run["plan"])) for run in runs]
+            y = [run["values"][name] if name else run["plan"]["cost"] for run in runs]
+            spreads = [run.get("spread", {}).get(name or "") for run in runs]
+            low, high = (
+                [each[end] if each and ok else np.nan for each, ok in zip(spreads, sound, strict=True)]
+                for end in ("p05", "p95")
+            )
+            x = [place[run["vary"][along]] for run in runs]
+            series.append(
+                Series(choice, x, np.where(sound, y, np.nan), "points" if worded else "line", low, high)
+            )
+        return Plot(title, series, along, ticks=ticks)
+
+    banded = _BAND * any("spread" in run for run in cases)
+    if "plan" in cases[0]:
+        aim = cases[0]["plan"]["aim"]
+        panels = [panel(caption(aim["concept"]), aim["concept"])] if aim else []
+        text = "What each budget buys." if aim and "budget" in along else f"The best plan for each {along}."
+        yield Chart(
+            "sweep",
+            f"{text} Cases with no plan are left out." + banded * bool(aim),
+            [*panels, panel("cost", None)],
+        )
+        return
+    swing = {
+        name: np.ptp(found) / max(1.0, *map(abs, found))
+        for name in cases[0]["values"]
+        if name not in values and (found := [run["values"][name] for run in cases if at_rest(run)])
+    }
+    names = [name for name in swing if swing[name] > 1e-6]
+    if shown := sorted(names, key=lambda name: -swing[name])[:9]:
+        text = f"The final values for each {along}." + _of(shown, names, "differ most") + banded
+        yield Chart("sweep", text, [panel(caption(name), name) for name in shown])

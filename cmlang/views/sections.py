@@ -1,0 +1,51 @@
+"""All the results of a run, as the sections that the terminal and the report share."""
+
+from cmlang.studies.results import Results, Run
+from cmlang.text import counted, link_text, listed
+from cmlang.views.captions import Captions
+from cmlang.views.fits import fit_lines
+from cmlang.views.panels import panel_lines
+from cmlang.views.parts import Parts, Section, paragraph
+from cmlang.views.plans import plan_lines
+from cmlang.views.runs import run_lines
+from cmlang.views.spreads import sensitivity_key
+from cmlang.views.sweeps import sweep_lines
+
+
+def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Section]:
+    caption, sections = Captions(results), []
+    for name, panel in results["panels"].items() if with_baseline else ():
+        sections.append(Section(f"Panel {name}", panel_lines(panel), ("panels", name)))
+    if "fit" in results and with_baseline:
+        sections.append(Section("Fit", fit_lines(results["fit"]), ("fit",)))
+    if pruned := results["pruned"]:
+        links = listed([link_text(link["from"], link["to"], link["after"]) for link in pruned], most=6)
+        text = f"Pruning drops {counted(len(pruned), 'link')}: {links}."
+        sections.append(Section("", paragraph(text), ("pruned",)))
+    if "baseline" in results and with_baseline:
+        sections.append(Section("Baseline", run_lines(results["baseline"], caption, trace), ("baseline",)))
+    elif "baseline" not in results and not results["blocks"]:
+        sections.append(Section("", paragraph("This model has no concepts.")))
+    for name, run in results["blocks"].items():
+        if "inputs" in run:
+            from cmlang.views.networks import network_lines
+
+            parts = network_lines(run)
+        elif "cases" in run:
+            parts = _group(run["cases"][0]) + sweep_lines(run["cases"], caption)
+        else:
+            parts = _group(run) + (plan_lines if "plan" in run else run_lines)(run, caption, trace)
+        sections.append(Section(f"{run['kind'].capitalize()} {name}", parts, ("blocks", name)))
+    if key := sensitivity_key(part for section in sections for part in section.parts):
+        sections.append(Section("", key))
+    if verdicts := results["expectations"]:
+        met = f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."
+        sections.append(Section("", paragraph(met), ("expectations",)))
+    return sections
+
+
+def _group(run: Run) -> Parts:
+    if not (group := run.get("members")) or "members" in run.get("vary", ()):
+        return []
+    whose = "all the members" if group == "all" else f"the group {group}"
+    return paragraph(f"This block and its baseline use the map of {whose}.")
