@@ -14,7 +14,6 @@ from cmlang.networks.training import Trained
 from cmlang.resolve.new_rows import frame_like
 from cmlang.run import Checked
 from cmlang.studies.results import FORMAT
-from cmlang.views.parts import text_lines
 from cmlang.views.fits import fit_lines
 from cmlang.views.networks import answer_lines, answer_table, network_lines
 from cmlang.views.parts import text_lines

@@ -6,8 +6,8 @@ import pytest
 
 from cmlang.ir.panels import Member
 from cmlang.studies.aliases import suggest_aliases
-from cmlang.views.parts import text_lines
 from cmlang.views.panels import panel_lines
+from cmlang.views.parts import text_lines
 from tests.resolve.folder import Folder
 
 PANEL = 'use "a?.csv" group A', 'use "b.csv" weight 9 group B'
