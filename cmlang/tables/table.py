@@ -79,7 +79,11 @@ class Table:
             if at > header_row
             and row
             and row != written
-            and ((type(first := row[0]) is str and first[:1].isalnum()) or not self._is_filler(row))
+            and (
+                type(first := row[0]) is not str
+                or first.lstrip("-")[:1].isalnum()
+                or not self._is_filler(row)
+            )
         ]
         while self.rows and self._is_note(self.rows[-1]):
             self.rows.pop()

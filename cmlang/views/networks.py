@@ -8,7 +8,7 @@ from cmlang.networks.kinds import kind_named
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
 from cmlang.views.layout import cell, figures
-from cmlang.views.parts import Parts, paragraph, table
+from cmlang.views.parts import Parts, paragraph, spaced, table
 
 _MOST_CLASSES = 12
 

@@ -56,7 +56,8 @@ def sensitivity_key(parts: Iterable[Part]) -> Parts:
         return []
     return paragraph(
         f"{_HEADING}: each is tried at its 5% and 95% weight (or its nominal one, where that end does "
-        "not settle) while the others stay nominal. Its share is its part of the variance that this gives."
+        "not settle) while the others stay nominal. Weights that were learned together move together. "
+        "Its share is its part of the variance that this gives."
     )
 
 
