@@ -2,42 +2,26 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
 from cmlang.api import Model, load
+from cmlang.cli.paths import model_files, paths_argument
 from cmlang.cli.shared import Mark, json_option, reading_options, show_warnings
-from cmlang.diagnostics import CmError, Diagnostic, error
+from cmlang.diagnostics import CmError, Diagnostic
 from cmlang.resolve.includes import is_fragment
 from cmlang.sources import read_source
 from cmlang.studies.results import FORMAT, Verdict
 from cmlang.text import counted
 from cmlang.views.terminal import missed
 
-_paths = click.argument("paths", nargs=-1, required=True)
-
-
-def _model_files(paths: Sequence[str]) -> Iterator[Path]:
-    for path in map(Path, paths):
-        if not path.is_dir():
-            yield path
-            continue
-        found = [
-            file
-            for file in sorted(path.rglob("*.[cC][mM]"))
-            if not any(part.startswith(".") for part in file.relative_to(path).parts) and file.is_file()
-        ]
-        if not found:
-            raise error(f"there is no .cm file in {path}", None, "name a model, or a folder that holds some")
-        yield from found
-
 
 def _load_all(paths: Sequence[str], sheet: str | None, decimal: Mark) -> list[Model | CmError]:
     """A file that is only a part of another, such as one with `= ?` values, is checked through that one."""
     loaded: dict[Path, Model | CmError] = {}
-    for path in dict.fromkeys(_model_files(paths)):
+    for path in dict.fromkeys(model_files(paths)):
         try:
             loaded[path] = load(path, sheet=sheet, decimal=decimal)
         except CmError as fault:
@@ -66,7 +50,7 @@ def _as_data(diagnostic: Diagnostic) -> dict[str, object]:
 
 
 @click.command()
-@_paths
+@paths_argument
 @json_option
 @reading_options
 def check(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
@@ -90,7 +74,7 @@ def check(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mar
 
 
 @click.command()
-@_paths
+@paths_argument
 @json_option
 @reading_options
 def test(paths: tuple[str, ...], as_json: bool, sheet: str | None, decimal: Mark) -> None:
