@@ -1,9 +1,13 @@
 """Where a file's text comes from, and how a file is replaced."""
 
+import glob
 import os
 import re
 import stat
 from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 import charset_normalizer
@@ -22,21 +26,62 @@ UNICODE = ("utf_8", "utf_16")
 ANY_ENCODING = (*UNICODE, "cp1252", "cp1251")
 
 
-def read_bytes(path: Path, wanted_at: Place | None = None) -> bytes:
+class Files:
+    """Users' files as they are on disk now. A revision in git offers the same as they were then."""
+
+    def read(self, path: Path, wanted_at: Place | None) -> bytes:
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                raise error(f"{path} is not a file", wanted_at, "name one file, not a folder or a device")
+            check_size(path, status.st_size, wanted_at)
+            return path.read_bytes()
+        except FileNotFoundError:
+            hint = missing_hint(path, (other.name for other in path.parent.glob("*")))
+            raise error(f"there is no file {path}", wanted_at, hint) from None
+        except (OSError, ValueError) as fault:
+            reason = fault.strerror if isinstance(fault, OSError) else fault
+            hint = "check its name and permissions"
+            raise error(f"cannot read {path}: {reason}", wanted_at, hint) from None
+
+    def matching(self, folder: Path, pattern: str) -> set[str]:
+        found = glob.glob(pattern, root_dir=folder, recursive=True)
+        return {Path(file).as_posix() for file in found if (folder / file).is_file()}
+
+    def identity(self, path: Path) -> str:
+        return os.path.realpath(path)
+
+
+DISK = Files()
+_files = ContextVar("files", default=DISK)
+
+
+@contextmanager
+def reading_from(files: Files) -> Iterator[None]:
+    token = _files.set(files)
     try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise error(f"{path} is not a file", wanted_at, "name one file, not a folder or a device")
-        if status.st_size > limits.FILE_BYTES:
-            message = f"{path} is larger than the limit of {limits.FILE_BYTES // 10**6} MB"
-            raise error(message, wanted_at, "split it, or leave out what the model does not need")
-        return path.read_bytes()
-    except FileNotFoundError:
-        hint = did_you_mean(path.name, (other.name for other in path.parent.glob("*")))
-        raise error(f"there is no file {path}", wanted_at, hint or "check its name and folder") from None
-    except (OSError, ValueError) as fault:
-        reason = fault.strerror if isinstance(fault, OSError) else fault
-        raise error(f"cannot read {path}: {reason}", wanted_at, "check its name and permissions") from None
+        yield
+    finally:
+        _files.reset(token)
+
+
+def check_size(path: Path, size: int, wanted_at: Place | None) -> None:
+    if size > limits.FILE_BYTES:
+        message = f"{path} is larger than the limit of {limits.FILE_BYTES // 10**6} MB"
+        raise error(message, wanted_at, "split it, or leave out what the model does not need")
+
+
+def missing_hint(path: Path, neighbours: Iterable[str]) -> str:
+    return did_you_mean(path.name, neighbours) or "check its name and folder"
+
+
+def read_bytes(path: Path, wanted_at: Place | None = None) -> bytes:
+    return _files.get().read(path, wanted_at)
+
+
+def files_matching(folder: Path, pattern: str) -> list[str]:
+    """The files that a glob pattern names, as paths from `folder`."""
+    return [] if "\0" in pattern else sorted(_files.get().matching(folder, pattern))
 
 
 def read_text(path: Path, wanted_at: Place | None = None, encodings: tuple[str, ...] = UNICODE) -> str:
@@ -56,7 +101,7 @@ def read_source(path: Path, wanted_at: Place | None = None) -> Source:
 
 
 def identity_of(path: Path) -> str:
-    return str(path) if "\0" in str(path) else os.path.realpath(path)
+    return str(path) if "\0" in str(path) else _files.get().identity(path)
 
 
 def write_file(path: Path, content: bytes, force: bool) -> None:

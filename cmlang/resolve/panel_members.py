@@ -1,6 +1,5 @@
 """Finds and reads the members that a panel's `use` lines name."""
 
-import glob
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from cmlang.ir.maps import Map
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.documents import USE_OPTIONS, Opened, open_all
 from cmlang.resolve.precedence import given_twice
-from cmlang.sources import identity_of
+from cmlang.sources import files_matching, identity_of
 
 _OPTIONS = {**USE_OPTIONS, "weight": lambda cursor: cursor.number(1e-9, 1e9), "group": Cursor.text}
 
@@ -64,14 +63,10 @@ def _matching_files(folder: Path, pattern: str, line: Span) -> list[str]:
     either_case = head + re.sub("[A-Za-z]", lambda letter: f"[{letter[0].lower()}{letter[0].upper()}]", tail)
     own = identity_of(Path(line.source.name))
     files = [
-        Path(file).as_posix()
-        for file in sorted(
-            glob.glob(either_case, root_dir=folder, recursive=True) if "\0" not in pattern else ()
-        )
+        file
+        for file in files_matching(folder, either_case)
         # Excel keeps a ~$ file beside each open workbook.
-        if (folder / file).is_file()
-        and not Path(file).name.startswith("~$")
-        and identity_of(folder / file) != own
+        if not Path(file).name.startswith("~$") and identity_of(folder / file) != own
     ]
     if not files:
         raise error(f"no file matches {pattern}", line, "a path starts from the folder of this file")

@@ -1,0 +1,1 @@
+"""How two models differ: in their facts, and in their results."""
