@@ -18,12 +18,13 @@ import shutil
 from dataclasses import fields
 from pathlib import Path
 
+import click
 import pytest
 from click.testing import CliRunner
 
 import cmlang
 from cmlang import limits
-from cmlang.cli import cm
+from cmlang.cli import COMMANDS, cm
 from cmlang.ir.settings import SQUASH_SHAPES, FitSettings, GoalSettings, MapSettings, declared
 from cmlang.learn.summary import FitResult
 from cmlang.networks.kinds import KINDS, kind_named
@@ -153,8 +154,9 @@ def test_every_squash_is_documented():
 
 
 def test_every_command_and_option_is_documented():
-    assert {usage.split()[1] for usage in table("commands.md", "Command")} == set(cm.commands)
-    options = {name for command in cm.commands.values() for each in command.params for name in each.opts}
+    assert {usage.split()[1] for usage in table("commands.md", "Command")} == set(COMMANDS)
+    commands = [cm.get_command(click.Context(cm), name) for name in COMMANDS]
+    options = {name for command in commands for each in command.params for name in each.opts}
     assert set(table("commands.md", "Option")) == {name for name in options if name.startswith("--")}
 
 

@@ -4,9 +4,10 @@ import shlex
 from pathlib import Path
 
 from cmlang.api.results import Result
+from cmlang.diagnostics import error
 from cmlang.formats.writing import converted
 from cmlang.run import Checked, run
-from cmlang.sources import RESOURCES, read_source, write_file
+from cmlang.sources import RESOURCES, identity_of, read_source, write_file
 from cmlang.views.gallery import pictures
 from cmlang.views.parts import Section
 from cmlang.views.report import MARK, page
@@ -17,17 +18,20 @@ _MOST_SOURCE_CHARACTERS = 2_000_000
 
 
 def write_report(checked: Checked, path: Path, force: bool, workers: Workers) -> Result:
+    if identity_of(path) in map(
+        identity_of, map(Path, [checked.document.source.name, *checked.model.included])
+    ):
+        raise error(f"{path} is part of the model", None, "choose another name for the page")
+    force = force or _is_report(path)
     with workers:
         results = run(checked, None, "auto", False, workers)
     sections = sections_of(results, trace=False, with_baseline=True)
     if len(checked.model.map.concepts):
-        pruning = [section for section in sections if section.key == ("pruned",)]
-        the_map = Section("The map", [part for section in pruning for part in section.parts], ("map",))
-        sections = [the_map, *(section for section in sections if section not in pruning)]
+        sections.insert(0, Section("The map", [], ("map",)))
     text = page(
         results, sections, pictures(results, checked), _sources(checked), _command(checked), checked.warnings
     )
-    write_file(path, text.encode(), force or _is_report(path))
+    write_file(path, text.encode(), force)
     return Result(results, checked, trace=False, show_baseline=True)
 
 
@@ -45,11 +49,8 @@ def _sources(checked: Checked) -> dict[str, str]:
     if not source.generated:
         texts = {name: source.text}
     else:
-        texts = {
-            f"{name}, as .cm text": converted(checked.model, checked.maps.own, Path("as.cm"), None)[
-                0
-            ].decode()
-        }
+        content, _ = converted(checked.model, checked.maps.own, Path("as.cm"), None)
+        texts = {f"{name}, as .cm text": content.decode()}
     for path in sorted(path for path in map(Path, checked.model.included) if path.suffix.lower() == ".cm"):
         own = f"std.{path.stem}" if path.parent == (RESOURCES / "stdlib").resolve() else path.name
         texts[own if own not in texts else f"{path.parent.name}/{own}"] = read_source(path).text

@@ -1,7 +1,8 @@
 """The results of a run in Python."""
 
 import json
-from os import PathLike
+import os
+import warnings
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,9 +19,23 @@ from cmlang.studies.results import (
     runs_of,
     without_traces,
 )
+from cmlang.text import listed
 from cmlang.views.sections import sections_of
 from cmlang.views.terminal import as_text
 from cmlang.views.tidy import csv_text, tidy_table
+
+
+class MissingFont(UserWarning):
+    """Some characters of a figure could not be drawn."""
+
+
+def _is_figure(path: Path) -> bool:
+    from cmlang.views.pictures.canvas import MAKER
+
+    try:
+        return path.is_file() and MAKER.encode() in path.read_bytes()
+    except OSError:
+        return False
 
 
 class Result:
@@ -64,21 +79,33 @@ class Result:
         header, *rows = tidy_table(self.data)
         return pandas.DataFrame(rows, columns=header).replace({"": None})
 
-    def plot(self, folder: str | PathLike[str], format: Literal["svg", "png", "pdf"] = "svg") -> list[Path]:
-        """Writes each figure of the report as a file, in place of any that has its name."""
+    def plot(
+        self, folder: str | os.PathLike[str], format: Literal["svg", "png", "pdf"] = "svg"
+    ) -> list[Path]:
+        """Writes each figure of the report as a file. Only an earlier figure is replaced."""
         from cmlang.views.gallery import pictures
 
         if format not in ("svg", "png", "pdf"):
             raise error(f"figures cannot be written as {format}", None, "use svg, png or pdf")
+        paths = {
+            Path(folder, f"{each.name}.{format}"): each for each in pictures(self._traced, self._checked)
+        }
+        for path in paths:
+            if os.path.lexists(path) and not _is_figure(path):
+                raise error(
+                    f"{path} exists, and is no earlier figure", None, "move it, or name another folder"
+                )
+        drawn = {path: picture.render(format) for path, picture in paths.items()}
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
         except OSError as fault:
             raise error(f"cannot make the folder {folder}: {fault.strerror}", None, "name another") from None
-        written = []
-        for picture in pictures(self._traced, self._checked):
-            written.append(Path(folder, f"{picture.name}.{format}"))
-            write_file(written[-1], picture.render(format), force=True)
-        return written
+        for path, each in drawn.items():
+            write_file(path, each.content, force=True)
+        if unshown := sorted({character for each in drawn.values() for character in each.unshown}):
+            lack = f"no installed font has {listed(unshown, 'or', most=5)}, so the figures show boxes there"
+            warnings.warn(f"{lack}; install such a font, or write SVG", MissingFont, stacklevel=2)
+        return list(drawn)
 
     def _repr_html_(self) -> str:
         from cmlang.views.gallery import pictures

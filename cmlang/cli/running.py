@@ -1,11 +1,13 @@
 """`cm run`."""
 
 import sys
+import warnings
 from typing import Literal
 
 import click
 
 from cmlang.api import load
+from cmlang.api.results import MissingFont
 from cmlang.cli.progress import progress_bar
 from cmlang.cli.shared import Mark, json_option, reading_options, running_options, show_warnings
 from cmlang.engine.backends import BACKENDS
@@ -56,10 +58,11 @@ def run(
             *blocks, trace=trace, backend=backend, jobs=jobs, cluster=cluster, progress=progress
         )
     if plot:
-        click.echo(
-            f"Wrote {counted(len(result.plot(plot, plot_format)), 'figure')} into {printable(plot)}.",
-            err=True,
-        )
+        with warnings.catch_warnings(record=True, action="always", category=MissingFont) as caught:
+            written = result.plot(plot, plot_format)
+        for warning in caught or ():
+            click.echo(f"cm: warning: {printable(str(warning.message))}", err=True)
+        click.echo(f"Wrote {counted(len(written), 'figure')} into {printable(plot)}.", err=True)
     click.echo(result.to_json() if as_json else result.to_csv() if as_csv else repr(result), nl=not as_csv)
     for verdict in result.missed_expectations:
         click.echo(missed(verdict), err=True)

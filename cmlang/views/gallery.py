@@ -10,7 +10,7 @@ from cmlang.ir.maps import Map
 from cmlang.run import Checked
 from cmlang.studies.results import Results
 from cmlang.views.captions import Captions
-from cmlang.views.pictures.canvas import Format, rendered
+from cmlang.views.pictures.canvas import Format, Rendered, rendered
 from cmlang.views.pictures.maps import map_figure, map_pictures
 from cmlang.views.pictures.panels import chart_figure
 from cmlang.views.run_charts import plan_charts, run_charts, sweep_charts
@@ -27,18 +27,19 @@ class Picture(NamedTuple):
     caption: str
     draw: Callable[[], Any]
 
-    def render(self, format: Format) -> bytes:
+    def render(self, format: Format) -> Rendered:
         return rendered(self.draw, format, self.name)
 
 
 def pictures_of_map(map: Map) -> list[Picture]:
-    width = (
-        " Wider links are stronger"
-        + ", measured against the size of their two concepts" * map.settings.dendritic
-    )
-    weighted = not map.links.selective.all()
+    scale = ", measured against the size of their two concepts" * map.settings.dendritic
     return [
-        Picture(("map",), each.name, each.caption + f"{width}." * weighted, partial(map_figure, each))
+        Picture(
+            ("map",),
+            each.name,
+            each.caption + f" Wider links are stronger{scale}." * (len(set(each.strength.tolist())) > 1),
+            partial(map_figure, each),
+        )
         for each in map_pictures(map)
     ]
 
@@ -47,7 +48,7 @@ def pictures(results: Results, checked: Checked) -> list[Picture]:
     found = pictures_of_map(checked.maps.own)
     taken = {each.name for each in found}
     for section, chart in _charts(results, checked):
-        name = stem = re.sub(r"[^\w]+", "-", f"{section[-1][:60]}-{chart.name}").strip("-")
+        name = stem = re.sub(r"[^\w]+", "-", f"{section[-1][:50]}-{chart.name}").strip("-")
         for number in range(2, len(taken) + 3):
             if name.casefold() not in taken:
                 break

@@ -14,7 +14,7 @@ from cmlang.networks.training import Trained
 from cmlang.tables.frame import Frame
 from cmlang.views.captions import Captions
 
-_MOST_PANELS, _MOST_POINTS, _MOST_CLASSES = 9, 1_500, 20
+_MOST_PANELS, _MOST_POINTS, _MOST_CLASSES, _MOST_LOADINGS = 9, 1_500, 20, 30
 
 
 def _against(
@@ -52,13 +52,17 @@ def fit_charts(learned: Learned, caption: Captions) -> Iterator[Chart]:
             _against(caption(name), fit.frame if timed else None, rows, observed, fitted, fit.is_test[rows])
         )
     some = f" These are the first {len(panels)} of {len(learned.equations):,} concepts."
-    text = "Fitted against observed, one step at a time." + some * (len(panels) < len(learned.equations))
+    text = "Fitted against observed, with each concept fitted from its observed causes." + some * (
+        len(panels) < len(learned.equations)
+    )
     yield Chart("fitted", text, panels)
 
 
 def network_charts(network: Network, trained: Trained, examples: Examples) -> Iterator[Chart]:
     coding, result = trained.coding, trained.result
     yield from kind_named(trained.kind).charts(result)
+    if "loadings" in result:
+        yield _loadings(result["loadings"])
     if coding.classes and len(coding.classes) <= _MOST_CLASSES:
         part = "test" if "test" in result else "train"
         yield _confusion(coding.classes, result[part]["confusion"], "test" if part == "test" else "training")
@@ -78,6 +82,15 @@ def network_charts(network: Network, trained: Trained, examples: Examples) -> It
             "The error as training went on.",
             [Plot("", series, "epoch", "error", logarithmic=positive)],
         )
+
+
+def _loadings(loadings: dict[str, dict[str, float]]) -> Chart:
+    names = list(loadings)[:_MOST_LOADINGS]
+    values = np.array([list(loadings[name].values()) for name in names])
+    texts = [[f"{value:z.2f}" for value in row] for row in values.tolist()]
+    some = f" These are the first {len(names)} of {len(loadings):,}." * (len(names) < len(loadings))
+    table = Shades("", names, list(loadings[names[0]]), values, texts)
+    return Chart("loadings", f"How strongly each column goes with each factor.{some}", [table])
 
 
 def _confusion(classes: Sequence[str], confusion: dict[str, dict[str, int]], part: str) -> Chart:

@@ -7,14 +7,13 @@ import numpy as np
 
 from cmlang.charts import Bars, Chart, Plot, Series, Shades
 from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text, reaches_goal
-from cmlang.text import link_text
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figures
 from cmlang.views.plans import target_names
 from cmlang.views.spreads import varies
 
 _MOST_PANELS, _MOST_BARS, _MOST_NAMED_LINES, _MOST_LINES, _MOST_STEPS = 12, 30, 6, 100, 200
-_BAND = " Bands and whiskers span the middle 90% of the draws."
+_BAND, _WHISKERS = (f" {marks} span the middle 90% of the draws." for marks in ("Bands", "Whiskers"))
 
 
 def _of(shown: Sequence[Any], every: Sequence[Any], how: str) -> str:
@@ -51,11 +50,16 @@ def _over_time(run: Run) -> bool:
 
 def _trajectories(run: Run, names: list[str], caption: Captions) -> Chart:
     """For a run in which every concept is on one scale: all of them, with the most mobile named."""
-    moving = sorted(names, key=lambda name: -np.ptp(run["trace"][name][1:] or [0.0]))[:_MOST_LINES]
+    trace = run["trace"]
+    moving = sorted(names, key=lambda name: (-np.ptp(trace[name][1:]), -np.ptp(trace[name])))[:_MOST_LINES]
+    most_named = _MOST_NAMED_LINES + 2 if len(names) <= _MOST_NAMED_LINES + 2 else _MOST_NAMED_LINES
     paths = np.array([run["trace"][name] for name in moving])
     # The last steps of a run that settles move too little to be seen.
     stirring = np.flatnonzero(np.abs(paths - paths[:, -1:]).max(axis=0) > 1e-3 * np.ptp(paths))
     steps = min(max(3, int(stirring.max(initial=0)) + 3), _MOST_STEPS if at_rest(run) else 60)
+    if period := run["period"]:  # the way into a cycle, and three turns of it
+        drifting = np.flatnonzero(np.abs(paths[:, period:] - paths[:, :-period]).max(axis=0) > 1e-3)
+        steps = min(steps, int(drifting.max(initial=0)) + 3 * period + 1)
     series = [
         Series(
             caption(name) if named else "others",
@@ -64,9 +68,10 @@ def _trajectories(run: Run, names: list[str], caption: Captions) -> Chart:
             "line" if named else "faint",
         )
         for at, (name, path) in enumerate(zip(moving, paths, strict=True))
-        for named in [at < _MOST_NAMED_LINES]
+        for named in [at < most_named]
     ]
-    return Chart("path", "Each concept, step by step.", [Plot("", series, "step", "value")])
+    text = "The concepts, step by step." + _of(moving, names, "move most")
+    return Chart("path", text, [Plot("", series, "step", "value")])
 
 
 def run_charts(run: Run, caption: Captions) -> Iterator[Chart]:
@@ -95,19 +100,20 @@ def run_charts(run: Run, caption: Captions) -> Iterator[Chart]:
         return
     if at_rest(run) and names and (change or on_one_scale):
         yield from _final_bars(run, names, on_one_scale, caption)
-    if "trace" in run and "periods" not in run and on_one_scale and not change and len(values):
+    # A map that is at rest after one step has no path to show.
+    stirs = any(np.ptp(path[1:]) > 0 for path in run.get("trace", {}).values() if len(path) > 2)
+    if stirs and "periods" not in run and on_one_scale and not change:
         yield _trajectories(run, list(values), caption)
 
 
 def _final_bars(run: Run, names: list[str], on_one_scale: bool, caption: Captions) -> Iterator[Chart]:
     change, values = run.get("change"), run["values"]
     # What a scenario holds moves by its own say, and would dwarf what follows from it.
-    names = [name for name in names if name not in run.get("forced", ())]
+    names = [name for name in names if not change or name not in run.get("forced", ())]
     unit = dict.fromkeys(names, 1.0)
     if change and not on_one_scale:
-        unit = {
-            name: abs(values[name] - change[name]) / 100 for name in names if values[name] != change[name]
-        }
+        before = {name: abs(values[name] - change[name]) for name in names}
+        unit = {name: size / 100 for name, size in before.items() if size > 1e-9 * abs(change[name])}
     found = {name: (change or values)[name] / size for name, size in unit.items()}
     shown = sorted(
         sorted(found, key=lambda name: -abs(found[name]))[:_MOST_BARS], key=lambda name: -found[name]
@@ -120,12 +126,13 @@ def _final_bars(run: Run, names: list[str], on_one_scale: bool, caption: Caption
     )
     what = "value" if not change else "change" if on_one_scale else "change, % of the baseline"
     text = (
-        "How the concepts that are not held or raised change from the baseline."
+        "The change from the baseline, in the concepts that are not held or raised."
         if change
         else "The final values."
     )
-    text += _of(shown, names, "change most" if change else "are largest") + _BAND * bool(spread)
-    if shown:
+    text += " Those with a baseline of 0 are only in the table." * (len(unit) < len(names))
+    text += _of(shown, list(unit), "change most" if change else "are largest") + _WHISKERS * bool(spread)
+    if shown and (spread or any(found.values())):
         bars = Bars("", list(map(caption, shown)), [found[name] for name in shown], what, low, high)
         yield Chart("change" if change else "values", text, [bars])
 
@@ -134,7 +141,8 @@ def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
     plan, targets = run["plan"], target_names(run["plan"])[:_MOST_PANELS]
     if not at_rest(run):
         return
-    if _over_time(run) and plan["steps"]:
+    whose = "plan" if reaches_goal(plan) else "closest plan"
+    if _over_time(run) and plan["steps"] and targets:
         panels = []
         for name in targets:
             bounds = [
@@ -148,7 +156,7 @@ def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
                 if bounds
                 else []
             )
-            panels.append(Plot(caption(name), _against_baseline(run, name, "with the plan") + marks))
+            panels.append(Plot(caption(name), _against_baseline(run, name, f"with the {whose}") + marks))
         yield Chart("targets", "The path of the targets." + _BAND * ("bands" in run), panels)
     else:
         yield from run_charts(run, caption)
@@ -162,22 +170,27 @@ def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
         ]
         shades = steps / np.abs(steps).max(axis=1, keepdims=True)
         table = Shades("", list(map(caption, moving))[:_MOST_BARS], list(map(str, times)), shades, texts)
-        yield Chart("plan", "The plan: how much to raise each lever, and when. Darker is more.", [table])
+        text = f"The {whose}: how much to raise each lever, and when. Each lever's largest step is darkest."
+        yield Chart("plan", text + _of(texts, list(moving), "come first"), [table])
         series = [Series("spent", times, plan["cost_by_period"], "bars")]
         series += [Series("budget", times, plan["period_budget"], "marks")] if plan["period_budget"] else []
         paid = sorted((each for each in plan["growth"] if each["cost"]), key=lambda each: -each["cost"])[
             :_MOST_BARS
         ]
-        yield Chart("spending", "What the plan costs in each period.", [Plot("", series, "", "cost")])
+        yield Chart("spending", f"What the {whose} costs in each period.", [Plot("", series, "", "cost")])
         if len(paid) > 1:
             bars = Bars(
                 "", [caption(each["lever"]) for each in paid], [each["cost"] for each in paid], "cost"
             )
-            yield Chart("costs", "What the plan spends on each lever.", [bars])
+            yield Chart("costs", f"What the {whose} spends on each lever.", [bars])
     tornadoes = [
         Bars(
             caption(name),
-            [link_text(link["from"], link["to"], link["after"]) for link in links],
+            [
+                f"{caption(link['from'])} → {caption(link['to'])}"
+                + f" after {link['after']}" * bool(link["after"])
+                for link in links
+            ],
             [link["results"][1] for link in links],
             base=[link["results"][0] for link in links],
         )
@@ -186,7 +199,8 @@ def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
     ]
     if tornadoes:
         text = "Where each target ends as one uncertain link goes from its 5% to its 95% weight."
-        yield Chart("sensitivity", f"{text} Orange bars run downwards.", tornadoes)
+        falls = any(np.less(bars.values, np.asarray(bars.base)).any() for bars in tornadoes)
+        yield Chart("sensitivity", text + " Orange: a higher weight lowers the target." * falls, tornadoes)
 
 
 def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
@@ -200,6 +214,8 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
         lines.setdefault(
             choice_text({name: run["vary"][name] for name in values if name != along}), []
         ).append(run)
+    some = f" Only the first {_MOST_NAMED_LINES} of {len(lines):,} lines are drawn."
+    some *= len(lines) > _MOST_NAMED_LINES
     lines = dict(list(lines.items())[:_MOST_NAMED_LINES])
     ticks = [(float(at), label_text(value)) for value, at in place.items()] if worded else []
 
@@ -217,18 +233,17 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
             series.append(
                 Series(choice, x, np.where(sound, y, np.nan), "points" if worded else "line", low, high)
             )
-        return Plot(title, series, along, ticks=ticks)
+        return Plot(title, series, caption(along), ticks=ticks)
 
     banded = _BAND * any("spread" in run for run in cases)
     if "plan" in cases[0]:
         aim = cases[0]["plan"]["aim"]
         panels = [panel(caption(aim["concept"]), aim["concept"])] if aim else []
         text = "What each budget buys." if aim and "budget" in along else f"The best plan for each {along}."
-        yield Chart(
-            "sweep",
-            f"{text} Cases with no plan are left out." + banded * bool(aim),
-            [*panels, panel("cost", None)],
-        )
+        text += " Cases with no plan are left out." * (not all(reaches_goal(run["plan"]) for run in cases))
+        all_spent = all(np.isclose(run["plan"]["cost"], run["plan"]["budget"] or 0.0) for run in cases)
+        panels += [] if panels and all_spent else [panel("cost", None)]
+        yield Chart("sweep", text + some + banded * bool(aim), panels)
         return
     swing = {
         name: np.ptp(found) / max(1.0, *map(abs, found))
@@ -237,5 +252,7 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
     }
     names = [name for name in swing if swing[name] > 1e-6]
     if shown := sorted(names, key=lambda name: -swing[name])[:9]:
-        text = f"The final values for each {along}." + _of(shown, names, "differ most") + banded
+        text = (
+            f"The final values as {caption(along)} varies." + _of(shown, names, "differ most") + some + banded
+        )
         yield Chart("sweep", text, [panel(caption(name), name) for name in shown])

@@ -1,14 +1,17 @@
 """The look that all pictures share, and the way that one becomes a file."""
 
 import io
+import logging
 import warnings
 from collections.abc import Callable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from cmlang.views.layout import wrapped
+from cmlang.views.pictures.fonts import families_for
 
 Format: TypeAlias = Literal["svg", "png", "pdf"]
 # Okabe and Ito's colours, which stay apart for readers with any common colour blindness.
@@ -39,23 +42,46 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
     "savefig.dpi": 220,
 }
+# A file that names this as its maker is ours to replace.
+MAKER = "cmlang figure"
 # With no date, the same model gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
-    "svg": dict.fromkeys(["Date", "Creator", "Format", "Type"]),
-    "pdf": {"CreationDate": None},
-    "png": {},
+    "svg": dict.fromkeys(["Date", "Format", "Type"]) | {"Creator": MAKER},
+    "pdf": {"CreationDate": None, "Creator": MAKER},
+    "png": {"Software": MAKER},
 }
 
 
-def rendered(draw: Callable[[], Figure], format: Format, name: str) -> bytes:
+class Rendered(NamedTuple):
+    """`unshown` has the characters that no installed font has. An SVG has none: its reader brings fonts."""
+
+    content: bytes
+    unshown: str
+
+
+def _not_about_weights(record: logging.LogRecord) -> bool:
+    """Many fonts for other scripts have no bold face, and the plain one will do."""
+    return "font weight" not in record.getMessage()
+
+
+def rendered(draw: Callable[[], Figure], format: Format, name: str) -> Rendered:
     """The user's own matplotlib settings neither count nor change."""
-    with matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": name})
-        if format == "svg":  # its reader brings the fonts
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw().savefig(stream := io.BytesIO(), format=format, metadata=_METADATA[format])
-    return stream.getvalue()
+    log = logging.getLogger("matplotlib.font_manager")
+    log.addFilter(_not_about_weights)
+    try:
+        with matplotlib.rc_context(), warnings.catch_warnings():
+            matplotlib.rcdefaults()
+            matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": name})
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+            figure = draw()
+            families, unshown = families_for("".join(text.get_text() for text in figure.findobj(Text)))
+            if len(families) > 1:
+                matplotlib.rcParams["font.family"] = [*families, "sans-serif"]
+                figure = draw()
+            figure.savefig(stream := io.BytesIO(), format=format, metadata=_METADATA[format])
+    finally:
+        log.removeFilter(_not_about_weights)
+    return Rendered(stream.getvalue(), unshown * (format != "svg"))
 
 
 def label(text: str, columns: int, most_lines: int = 3) -> str:

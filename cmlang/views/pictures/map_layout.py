@@ -30,6 +30,8 @@ def laid_out(concepts: Concepts, shown: Ints, links: Links, sizes: Floats) -> La
         return _ranked(sources, targets, sizes, levels, links.feedback)
     if None not in given and len(set(given)) > len(given) / 2:
         centres = _spaced_out(np.array(given) * [1, -1], sizes)
+    elif len(links) > _MOST_RANKED_LINKS and len(shown) <= 40 and not np.isin(sources, targets).any():
+        return _two_columns(sources, targets, sizes)
     elif len(shown) <= _MOST_RANKED_CONCEPTS and len(links) <= _MOST_RANKED_LINKS:
         return _ranked(sources, targets, sizes, levels, links.feedback)
     else:
@@ -81,6 +83,24 @@ def _ranked(sources: Ints, targets: Ints, sizes: Floats, levels: Ints, feedback:
         else:
             curves.append((_bracket if beside[link] else _arc)(centres, sizes, source, target))
     return Layout(centres, curves, in_columns=bool(present))
+
+
+def _two_columns(sources: Ints, targets: Ints, sizes: Floats) -> Layout:
+    """For a map in which no effect is also a cause."""
+    right = np.isin(np.arange(len(sizes)), targets)
+    height = max(right.sum(), (~right).sum()) * (sizes[:, 1].max() + _GAP)
+    centres = np.zeros((len(sizes), 2))
+    for side, own in ((-1, ~right), (1, right)):
+        centres[own, 0] = side * (150 + sizes[own, 0] / 2)
+        centres[own, 1] = -height * (np.arange(own.sum()) + 0.5) / own.sum()
+    curves = []
+    for source, target in zip(sources, targets, strict=True):
+        # Arrows arrive along the box's side, in the order of their sources.
+        offset = 0.8 * sizes[target, 1] * (centres[source, 1] / height + 0.5)
+        start, tip = np.array([-150, centres[source, 1]]), np.array([150, centres[target, 1] + offset])
+        end = tip - 5.5 * (tip - start) / np.linalg.norm(tip - start)
+        curves.append(np.vstack([np.linspace(start, end, 4), tip]))
+    return Layout(centres, curves)
 
 
 def _bracket(centres: Floats, sizes: Floats, source: int, target: int) -> Floats:

@@ -6,9 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection, PathCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyBboxPatch, Patch
 from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 
 from cmlang.arrays import Floats, Ints
 from cmlang.ir.links import Links
@@ -21,7 +23,7 @@ from cmlang.views.pictures.map_layout import Layout, laid_out
 _FONT = 8.0
 _MOST_CONCEPTS, _MOST_LINKS = 120, 500
 # A map with more links than this is also shown by its strongest part, which has about this many.
-_READABLE_LINKS = 70
+_READABLE_LINKS, _READABLE_CONCEPTS = 70, 50
 _FILLS = ["#e3eef6", "#fdeedd", "#e0f2ec", "#f6e6f0", "#fbf5d8", "#eae6f4", "#e9e9e9"]
 
 
@@ -50,21 +52,44 @@ def map_pictures(map: Map) -> list[MapPicture]:
         pictures.append(MapPicture("map", f"The map: {whole}.", map, np.arange(count), links, strength))
     if len(links) > 1.5 * _READABLE_LINKS or (count and not pictures):
         degree = np.bincount(links.source, sizes, count) + np.bincount(links.target, sizes, count)
-        kept = np.sort(np.lexsort((-degree[links.source] - degree[links.target], -sizes))[:_READABLE_LINKS])
+        order = np.lexsort((-degree[links.source] - degree[links.target], -sizes))
+        kept = np.sort(order[:_READABLE_LINKS])
+        caption = f"The {len(kept)} strongest links, of {whole}. Ties go to the more central concepts."
+        if len(np.union1d(links.source[kept], links.target[kept])) > 1.5 * _READABLE_CONCEPTS:
+            kept = np.sort(order[_grown(links.take(order), int(degree.argmax()), count)])
+            caption = (
+                f"The strongest {counted(len(kept), 'link')} around the most central concept, of {whole}."
+            )
         part = links.take(kept)
         shown = np.union1d(part.source, part.target) if len(part) else np.arange(min(count, _MOST_CONCEPTS))
-        caption = f"The {len(part)} strongest links, of {whole}. Ties go to the more central concepts."
+        caption = caption if len(part) else f"The first {len(shown)} of {whole}."
         pictures.append(MapPicture("map-strongest", caption, map, shown, part, strength[kept]))
     return pictures
+
+
+def _grown(links: Links, centre: int, count: int) -> Ints:
+    """Where the strongest links lie scattered: from `centre`, takes the first link that touches the part."""
+    reached, taken = np.arange(count) == centre, np.zeros(len(links), dtype=bool)
+    while taken.sum() < _READABLE_LINKS and reached.sum() < _READABLE_CONCEPTS:
+        touching = (reached[links.source] | reached[links.target]) & ~taken
+        if not touching.any():
+            break
+        link = touching.argmax()
+        taken[link] = reached[links.source[link]] = reached[links.target[link]] = True
+    return np.flatnonzero(taken)
+
+
+def _box(text: str) -> list[float]:
+    """A reader may bring a font for another script, in which a character is as wide as two of ours."""
+    lines, font = text.split("\n"), FontProperties(size=_FONT)
+    measured = max(text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines)
+    return [max(measured, 0.52 * _FONT * max(map(width, lines))) + 12, 1.2 * _FONT * len(lines) + 8]
 
 
 def map_figure(picture: MapPicture) -> Figure:
     concepts, shown = picture.map.concepts, picture.shown
     texts = [label(concepts[at].label or concepts.names[at], 17, 4) for at in shown.tolist()]
-    lines = [text.split("\n") for text in texts]
-    sizes = np.array(
-        [[0.57 * _FONT * max(map(width, each)) + 11, 1.2 * _FONT * len(each) + 8] for each in lines]
-    )
+    sizes = np.array([_box(text) for text in texts])
     for level in set(concepts.level[shown].tolist()) - {-1}:
         sizes[concepts.level[shown] == level, 0] = sizes[concepts.level[shown] == level, 0].max()
     layout = laid_out(concepts, shown, picture.links, sizes)
@@ -84,7 +109,12 @@ def map_figure(picture: MapPicture) -> Figure:
         size = _FONT * max(1.0, ((high - low)[0] / 72 / WIDTH) ** 0.5)
         handles, names = zip(*keys, strict=True)
         figure.legend(
-            handles, names, loc="lower center", ncols=min(len(keys), 6), fontsize=size, borderaxespad=0.2
+            handles,
+            names,
+            loc="lower center",
+            ncols=min(len(keys), 7 if size > 1.2 * _FONT else 5),
+            fontsize=size,
+            borderaxespad=0.2,
         )
     return figure
 

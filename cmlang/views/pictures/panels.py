@@ -26,7 +26,7 @@ def chart_figure(chart: Chart) -> Figure:
     legend: dict[str, Any] = {}
     for at, panel in enumerate(chart.panels):
         axes = figure.add_subplot(grid[divmod(at, columns)])
-        axes.set_title(label(panel.title, 100 // columns, 2))
+        axes.set_title(label(panel.title, 84 // columns, 2))
         if isinstance(panel, Plot):
             legend |= _plot(axes, panel, colours, columns)
         else:
@@ -40,6 +40,8 @@ def chart_figure(chart: Chart) -> Figure:
 
 def _height(panel: Panel, columns: int) -> float:
     if isinstance(panel, Plot):
+        if panel.series[0].style == "bars":
+            return 1.9
         return max({1: 2.9, 2: 2.3, 3: 1.75}[columns], 0.17 * len(panel.y_ticks))
     names = panel.names if isinstance(panel, Bars) else panel.rows
     return 0.7 + len(names) * (
@@ -58,7 +60,9 @@ def _series(axes: Axes, series: Series, colour: str) -> Any:
             size = 3.5 if len(x) < 100 else 2
             return axes.plot(x, y, "o", color=colour, markersize=size, alpha=0.75, markeredgewidth=0)[0]
         case "marks":
-            return axes.plot(x, y, "_", color=INK, markersize=13, markeredgewidth=1.6, zorder=4)[0]
+            return axes.plot(
+                x, y, "_", color=INK, markersize=13, markeredgewidth=1.6, zorder=4, clip_on=False
+            )[0]
         case "dashed":
             return axes.plot(x, y, "--", color=GREY, linewidth=1.1, zorder=1.5)[0]
         case "faint":
@@ -79,7 +83,10 @@ def _plot(axes: Axes, plot: Plot, colours: dict[str, str], columns: int) -> dict
     axes.xaxis.set_major_locator(
         MaxNLocator(12 // columns, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1)
     )
-    axes.yaxis.set_major_locator(MaxNLocator(7 - columns, steps=[1, 2, 5, 10]))
+    places = np.unique(np.concatenate([series.x for series in plot.series]))
+    if whole and len(places) <= 16 // columns and len(set(np.diff(places).tolist())) == 1:
+        axes.set_xticks(places)
+    axes.yaxis.set_major_locator(MaxNLocator(8 - columns, steps=[1, 2, 5, 10], min_n_ticks=3))
     if plot.logarithmic:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}"))

@@ -1,13 +1,15 @@
 """One or two sentences on each block, for a reader who goes no further than the first page."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goal
-from cmlang.text import counted, listed
+from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import cell, figure, percent
 from cmlang.views.plans import target_names
+from cmlang.views.spreads import likelier_way, varies
 
 _MOST_BLOCKS = 20
 
@@ -19,12 +21,47 @@ def findings(results: Results) -> Iterator[tuple[str, str, str]]:
         if "inputs" in block:
             text = _network(block)
         elif "cases" in block:
-            text = (
-                f"{counted(len(block['cases']), 'case')}, varying {listed(list(block['cases'][0]['vary']))}."
-            )
+            text = _sweep(block["cases"], caption)
         else:
             text = (_plan if "plan" in block else _scenario)(block, caption)
         yield name, f"{block['kind'].capitalize()} {name}", text
+
+
+def aim_in_words(run: Run, caption: Captions) -> str:
+    """What a goal is after, for its heading: its aim or its first condition, and its confidence."""
+    plan, periods = run["plan"], run.get("periods", [])
+    if aim := plan["aim"]:
+        text, when = f"the {'highest' if aim['maximize'] else 'lowest'} {caption(aim['concept'])}", periods
+    elif plan["conditions"]:
+        first = plan["conditions"][0]
+        sign = re.findall("[<>]?=|[<>]", first["text"])[-1].replace(">=", "≥").replace("<=", "≤")
+        text, when = f"{caption(first['concept'])} {sign} {exact(first['bound'])}", first["times"]
+    else:
+        return ""
+    if len(periods) > 1:
+        text += f" in {when[-1]}" if aim or len(when) == 1 else f" from {when[0]} to {when[-1]}"
+    confident = plan["confidence"] and "confidence" not in run.get("vary", ())
+    return text + (f", with {percent(plan['confidence'] or 0.0)} confidence" if confident else "")
+
+
+def _sweep(cases: list[Run], caption: Captions) -> str:
+    text = f"{counted(len(cases), 'case')}, varying {listed(list(map(caption, cases[0]['vary'])))}."
+    if "plan" not in cases[0]:
+        return text
+    met = [run for run in cases if reaches_goal(run["plan"])]
+    text += f" No plan was found in {len(cases) - len(met):,} of them." * (len(met) < len(cases))
+    if not met:
+        return text
+    text += f" The plans cost {_span([run['plan']['cost'] for run in met])}"
+    if aim := cases[0]["plan"]["aim"]:
+        text += (
+            f", and {caption(aim['concept'])} ends at {_span([run['values'][aim['concept']] for run in met])}"
+        )
+    return f"{text}."
+
+
+def _span(values: list[float]) -> str:
+    return " to ".join(dict.fromkeys([figure(min(values)), figure(max(values))]))
 
 
 def _plan(run: Run, caption: Captions) -> str:
@@ -42,7 +79,7 @@ def _plan(run: Run, caption: Captions) -> str:
     text = f"A plan that costs {figure(plan['cost'])} brings {ends}{when}."
     paid = sorted((each for each in plan["growth"] if each["cost"]), key=lambda each: -each["cost"])
     text += (
-        f" The largest item is {caption(paid[0]['lever'])}, at {figure(paid[0]['cost'])}."
+        f" Its largest item, {caption(paid[0]['lever'])}, costs {figure(paid[0]['cost'])}."
         if len(paid) > 1
         else ""
     )
@@ -53,11 +90,23 @@ def _plan(run: Run, caption: Captions) -> str:
 def _scenario(run: Run, caption: Captions) -> str:
     change, values = run.get("change"), run["values"]
     if not change:
-        return f"{'Its baseline' if at_rest(run) else 'The map'} does not settle, so there is no change to report."
+        which = "Its baseline" if at_rest(run) else "The map"
+        return f"{which} does not settle, so there is no change to report."
     moved = [name for name in change if name not in run["forced"] and direction(change[name], 1e-9)]
     moved.sort(key=lambda name: -abs(change[name]) / max(1.0, abs(values[name] - change[name])))
-    words = [f"{caption(name)} {figure(change[name], signed=True, digits=3)}" for name in moved[:3]]
-    return f"The largest effects: {listed(words)}." if moved else "Nothing follows from it."
+    if not moved:
+        return "No other concept changes." if run["forced"] else "Nothing changes."
+    words, spread = [], run.get("change_spread", {})
+    for name in moved[:3]:
+        words.append(f"{caption(name)} {figure(change[name], signed=True, digits=3)}")
+        # An effect whose very direction is in doubt must not read as a fact.
+        if name in spread and varies(each := spread[name]) and each["p05"] < 0 < each["p95"]:
+            words[-1] += f" (chance: {likelier_way(each)})"
+    given = [f"{caption(name)} at {figure(values[name])}" for name in run["forced"]]
+    given = given if "periods" not in run else list(map(caption, run["forced"]))
+    lead = "With" if "periods" not in run else "From the change in"
+    opening = f"{lead} {listed(given, most=3)}, the" if given else "The"
+    return f"{opening} largest {'effects are' if len(words) > 1 else 'effect is'} {listed(words)}."
 
 
 def _network(result: Mapping[str, Any]) -> str:

@@ -1,0 +1,137 @@
+import re
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import cmlang
+from cmlang.cli import cm
+from cmlang.views.captions import Captions
+from cmlang.views.pictures import fonts
+from cmlang.views.pictures.map_layout import laid_out
+from cmlang.views.pictures.maps import map_pictures
+from cmlang.views.run_charts import run_charts
+
+PAIR = "concept a, b\na -> b : 0.5\nscenario s { hold a = 1 }\n"
+
+
+def run_command(text, folder, *options):
+    (folder / "m.cm").write_text(text, encoding="utf-8")
+    return CliRunner().invoke(cm, ["run", str(folder / "m.cm"), *map(str, options)], catch_exceptions=False)
+
+
+def charts_of(text, block=None):
+    data = cmlang.loads(text).run(trace=True).data
+    run = data["blocks"][block] if block else data["baseline"]
+    return {chart.name: chart for chart in run_charts(run, Captions(data))}
+
+
+def pictures_of(text):
+    return map_pictures(cmlang.loads(text)._checked.maps.own)
+
+
+def centres_of(picture):
+    sizes = np.tile([40.0, 20.0], (len(picture.shown), 1))
+    centres = laid_out(picture.map.concepts, picture.shown, picture.links, sizes).centres
+    return dict(zip(picture.map.concepts.names, centres, strict=True))
+
+
+def test_file_names_are_safe_and_distinct(tmp_path):
+    names = ["../../up", "a/b", "a b", "A:B", "..", "界" * 200]
+    text = PAIR + "".join(f"scenario `{name}` {{ hold a = 1 }}\n" for name in names)
+    written = cmlang.loads(text).run(*names).plot(tmp_path / "figures")
+    assert len({path.name.casefold() for path in written if "change" in path.name}) == len(names)
+    assert all(re.fullmatch(r"\w[\w-]*\.svg", path.name) for path in written)
+    assert sorted(tmp_path.rglob("*.svg")) == sorted(written)
+
+
+@pytest.mark.parametrize(("format", "start"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
+def test_plot_leaves_the_json_unchanged_and_replaces_its_own_figures(format, start, tmp_path):
+    plain, drawn = run_command(PAIR, tmp_path, "--json").stdout, []
+    for _ in range(2):
+        done = run_command(PAIR, tmp_path, "--json", "--plot", tmp_path / "f", "--plot-format", format)
+        assert done.stdout == plain
+        drawn.append((tmp_path / "f" / f"map.{format}").read_bytes())
+    assert drawn[0].startswith(start)
+    assert drawn[0] == drawn[1]
+
+
+def test_a_file_that_is_no_figure_of_ours_stops_all_writing(tmp_path):
+    (tmp_path / "s-change.svg").write_text("mine")
+    with pytest.raises(cmlang.CmError, match="no earlier figure"):
+        cmlang.loads(PAIR).run().plot(tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.fixture
+def installed(monkeypatch):
+    monkeypatch.setattr(fonts, "_installed", lambda: paths)
+    fonts._family_with.cache_clear()
+    yield (paths := [])
+    fonts._family_with.cache_clear()
+
+
+def test_an_installed_font_fills_in_for_missing_characters(installed, tmp_path):
+    (tmp_path / "damaged.ttf").write_text("no font")
+    installed += [
+        str(tmp_path / "damaged.ttf"),
+        str(Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf")),
+    ]
+    # STIX has the circled letters, and DejaVu Sans has Cyrillic.
+    assert fonts.families_for("Наука Ⓐ 教") == (["DejaVu Sans", "STIXGeneral"], "教")
+
+
+@pytest.mark.parametrize(("format", "count"), [("png", 1), ("svg", 0)])
+def test_characters_that_no_font_has_give_one_warning(format, count, installed, tmp_path, recwarn):
+    text = PAIR.replace("concept a, b", 'concept a "教师人数"\nconcept b "शोध पत्र"')
+    done = run_command(text, tmp_path, "--plot", tmp_path / "f", "--plot-format", format)
+    assert done.stderr.count("warning") == done.stderr.count("no installed font") == count
+    assert not [each for each in recwarn if "Glyph" in str(each.message)]
+
+
+def test_bars_show_the_change_that_follows():
+    (bars,) = charts_of("rule = kosko\n" + PAIR.replace("a, b", "a = 0\nconcept b"), "s")["change"].panels
+    assert bars.names == ["b"]
+    assert bars.values == pytest.approx([1 / (1 + np.exp(-0.5)) - 0.5])
+
+
+def test_a_change_from_nothing_is_not_dropped_in_silence():
+    text = "rule = dendritic\nconcept a = 10\nconcept b = 50\nconcept c = 0\na -> b : 5\na -> c : 1\n"
+    chart = charts_of(text + "scenario s { hold a = 12 }", "s")["change"]
+    assert (chart.panels[0].names, chart.panels[0].values) == (["b"], [pytest.approx(100 * 10 / 50)])
+    assert "baseline of 0" in chart.caption
+
+
+def test_a_cycle_shows_three_turns_and_a_map_at_zero_shows_nothing():
+    ring = "rule = kosko\nsquash = bivalent\nconcept a = 1\nconcept b, c\na -> b : 1\nb -> c : 1\nc -> a : 1"
+    paths = {series.name: list(series.y) for series in charts_of(ring)["path"].panels[0].series}
+    assert paths["a"] == [1, 0, 0] * 3 + [1]
+    assert charts_of(ring.replace("a = 1", "a = 0")) == {}
+
+
+def test_layers_are_columns_in_their_order():
+    text = "rule = dendritic\nlayer first { concept z, y }\nlayer second { concept b, a }\n"
+    text += "z -> a : 1\ny -> b : 1\nz -> y : 1"
+    across = {name: centre[0] for name, centre in centres_of(pictures_of(text)[0]).items()}
+    assert across["z"] == across["y"] < across["a"] == across["b"]
+
+
+def test_imported_positions_keep_their_directions():
+    places = {"a": (0, 0), "b": (400, 0), "c": (0, 300)}
+    text = (
+        "".join(f"concept {name} position ({x}, {y})\n" for name, (x, y) in places.items())
+        + "c -> a : 1\nb -> a : 1"
+    )
+    centres = centres_of(pictures_of(text)[0])
+    right, down = centres["b"] - centres["a"], centres["c"] - centres["a"]
+    assert np.array([right, down]) / right[0] == pytest.approx(np.array([[1, 0], [0, -0.75]]), abs=1e-3)
+
+
+def test_scattered_strong_links_give_way_to_one_connected_part():
+    lines = [f"concept c{at}" for at in range(400)]
+    lines += [f"c{at} -> c{at + 1} : {0.1 if at % 2 else 0.9}" for at in range(399)]
+    (picture,) = pictures_of("\n".join(lines))
+    # A part of a chain is connected just when it has one link fewer than it has concepts.
+    assert len(picture.links) == len(picture.shown) - 1 > 20
