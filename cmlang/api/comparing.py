@@ -83,6 +83,8 @@ def _side(given: str | PathLike[str], beside: _Side | None = None) -> _Side:
         name, path = text, beside.path
     else:
         return _Side(Path(text))
+    if os.path.isdir(path):
+        raise error(f"{path} is a folder", None, "name the model's file, as in: cm diff HEAD model.cm")
     try:
         revision = Revision(name, path)
     except GitFault as fault:

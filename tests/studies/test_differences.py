@@ -203,6 +203,14 @@ def test_formats_are_compared_by_their_facts():
     assert pairs(cmlang.diff("map.xlsx", Path("map.cm"))) == [("a -> b : 0.5", "a -> b : 0.6")]
 
 
+def test_surveys_are_compared_whatever_their_files_are_called():
+    survey = "Expert,a -> b,b -> a\nAnn,H,L\nBo,{},L\n".format
+    write({"may.csv": survey("H"), "june.csv": survey("H"), "july.csv": survey("M")})
+    assert not cmlang.diff("may.csv", "june.csv", run=False)
+    (change,) = cmlang.diff("may.csv", "july.csv", run=False).facts
+    assert change["section"] == 'survey, member "expert 2"'
+
+
 @pytest.mark.parametrize("fault", ["rain -> corp : 1\n", "crop -> crop : 1e90\n", "concept (\n"])
 def test_an_old_side_that_does_not_run_still_has_facts(fault):
     found = compared(CROP + fault, CROP.replace(": 3", ": 4"), run=True)
@@ -298,6 +306,7 @@ def test_nothing_in_the_repository_runs_or_changes():
         ("n.cm", "did you mean"),
         ("HEAD:other.cm", "there is no file other.cm in HEAD"),
         ("HEAD:big.cm", "Git LFS"),
+        ("HEAD:.", "is a folder"),
     ],
 )
 def test_a_side_that_cannot_be_read_says_why(old, message):

@@ -7,8 +7,10 @@ A block's facts are its own lines, whatever its kind.
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -32,14 +34,9 @@ from cmlang.text import link_text, literal, quoted, spell
 # The words at the top of a file whose meaning the checked model holds.
 _IN_THE_MAP = ("use", "concept", "set", "term", "data")
 _FIRST = ("about", "settings", "terms", "layers", "concepts", "links")
-
-
-class Fact(NamedTuple):
-    """Two texts with one section and subject are versions of one fact."""
-
-    section: str
-    subject: str
-    text: str
+# Section, subject and text. Two texts with one section and subject are versions of one fact.
+# A plain tuple of strings, unlike a named one, costs the garbage collector nothing.
+Fact: TypeAlias = tuple[str, str, str]
 
 
 class Facts(NamedTuple):
@@ -82,18 +79,20 @@ def facts_of(opened: Opened, model: Model) -> Facts:
 def _map_facts(model: Model) -> Iterator[Fact]:
     concepts, settings = model.map.concepts, model.map.settings
     for key, text in model.about:
-        yield Fact("about", key, f"{key} = {quoted(text)}")
+        yield ("about", key, f"{key} = {quoted(text)}")
     members = {"members": spell(settings.members)} if settings.members else {}
     for name, text in (settings_text(settings) | members).items():
-        yield Fact("settings", name, f"{name} = {text}")
+        yield ("settings", name, f"{name} = {text}")
     for name, weight in model.terms.items():
-        yield Fact("terms", name, f"term {spell(name)} = {_weight(weight._replace(term=None))}")
+        yield ("terms", name, f"term {spell(name)} = {_weight(weight._replace(term=None))}")
     if concepts.layers:
-        yield Fact("layers", "", ", ".join(map(spell, concepts.layers)))
+        yield ("layers", "", ", ".join(map(spell, concepts.layers)))
     inferred = set(model.fit.inferred if model.fit else ())
     for at, concept in enumerate(concepts.each):
-        yield Fact(
-            "concepts", concept.name, _concept(replace(concept, range=None) if at in inferred else concept)
+        yield (
+            "concepts",
+            concept.name,
+            _concept(replace(concept, range=None) if at in inferred else concept),
         )
 
 
@@ -124,7 +123,7 @@ def _link_facts(map: Map) -> Iterator[Fact]:
         if weight != FROM_PANEL:
             text = ("=>" if number > 0 else "=|") if selective else _weight(weight) if weight else number
             ends = names[source], names[target]
-            yield Fact("links", link_text(*ends, delay), link_line(*ends, text, delay, feedback, note))
+            yield ("links", link_text(*ends, delay), link_line(*ends, text, delay, feedback, note))
 
 
 def _member_facts(panel: Panel, names: Sequence[str], survey: str | None) -> Iterator[Fact]:
@@ -133,11 +132,11 @@ def _member_facts(panel: Panel, names: Sequence[str], survey: str | None) -> Ite
         name = quoted(member.name.removeprefix(f"{survey}: "))
         group = f" group {spell(member.group)}" if member.group else ""
         weight = f" weight {literal(member.weight)}" * (member.weight != 1)
-        yield Fact(title, f"member {name}", f"member {name}{weight}{group}")
+        yield (title, f"member {name}", f"member {name}{weight}{group}")
         for at in np.flatnonzero(np.nan_to_num(votes)).tolist():
             ends, delay = (names[links.source[at]], names[links.target[at]]), int(links.delay[at])
             text = link_line(*ends, float(votes[at]), delay, bool(links.feedback[at]), None)
-            yield Fact(f"{title}, member {name}", link_text(*ends, delay), text)
+            yield (f"{title}, member {name}", link_text(*ends, delay), text)
 
 
 def _title(block: tree.Block) -> str:
@@ -165,40 +164,44 @@ def _written_facts(files: Sequence[File]) -> Iterator[Fact]:
             if word not in _IN_THE_MAP and (word != "expect" or file is files[-1]):
                 for cursor in file.lines.cursors(word):
                     clause = tree.Clause(tree.Name(word, cursor.line), tuple(cursor.items), cursor.line)
-                    yield from (Fact(f"{word} lines", *fact) for fact in stated(clause))
+                    yield from ((f"{word} lines", *fact) for fact in stated(clause))
     for block in _blocks(files):
         yield from _block_facts(block, _title(block))
 
 
 def _block_facts(block: tree.Block, section: str) -> Iterator[Fact]:
-    yield Fact(section, "", _title(block))
+    yield (section, "", _title(block))
     for line in block.body:
         if isinstance(line, tree.Block):
             yield from _block_facts(line, f"{section}, {_title(line)}")
         elif not (
             isinstance(line, tree.Clause) and item_text(line.word) == "use"
         ):  # its members stand for it
-            yield from (Fact(section, *fact) for fact in stated(line))
+            yield from ((section, *fact) for fact in stated(line))
 
 
 def changes_between(old: Facts, new: Facts) -> list[Change]:
     """In an order that neither file's order of lines affects."""
-    versions: dict[tuple[str, str], tuple[list[str], list[str]]] = {}
-    for side, only in enumerate((old.lines - new.lines, new.lines - old.lines)):
-        for fact in only.elements():
-            versions.setdefault(fact[:2], ([], []))[side].append(fact.text)
+    sides = old.lines - new.lines, new.lines - old.lines
+    odd = [(*fact, side) for side, only in enumerate(sides) for fact in only.elements()]
     for section in old.tables.keys() & new.tables.keys():
-        if change := table_change(old.tables[section], new.tables[section]):
-            versions[section, "table"] = [change[0]], [change[1]]
-    changes = []
+        texts = table_change(old.tables[section], new.tables[section]) or ()
+        odd += [(section, "table", text, side) for side, text in enumerate(texts)]
     rank = {section: at for at, section in enumerate(_FIRST)}
-    for key in sorted(versions, key=lambda key: (rank.get(key[0], len(rank)), *key)):
-        section, (before, after) = key[0], versions[key]
-        if len(before) == len(after) == 1:
-            changes.append(Change(section=section, kind="changed", old=before[0], new=after[0]))
-        else:
-            changes += [
-                Change(section=section, kind="removed", old=text, new=None) for text in sorted(before)
-            ]
-            changes += [Change(section=section, kind="added", old=None, new=text) for text in sorted(after)]
+    odd.sort(key=itemgetter(1))
+    odd.sort(key=itemgetter(0))
+    odd.sort(key=lambda each: rank.get(each[0], len(rank)))
+    changes = []
+    for (section, _), group in groupby(odd, itemgetter(0, 1)):
+        versions = sorted((side, text) for _, _, text, side in group)
+        match versions:
+            case [(0, before), (1, after)]:
+                changes.append(Change(section=section, kind="changed", old=before, new=after))
+            case _:
+                changes += [
+                    Change(section=section, kind="added", old=None, new=text)
+                    if is_new
+                    else Change(section=section, kind="removed", old=text, new=None)
+                    for is_new, text in versions
+                ]
     return changes
