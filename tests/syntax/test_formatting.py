@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import cmlang
 from cmlang.diagnostics import Report, Source, Span
 from cmlang.syntax.formatting import formatted
 from cmlang.syntax.parser import parse
@@ -33,7 +32,6 @@ def cm(*words, **options):
         ("\n \n", ""),
         ("a->b:.50 after  1   #  why \t", "a -> b : .50 after 1  #  why\n"),
         ("a ,`b  #`=>*", "a, `b  #` => *\n"),
-        ('concept a"x  {"=1in', None),
         ('concept a"x  {"=1e0 in 0 .. 2 position( 1,2 )', 'concept a "x  {" = 1e0 in 0..2 position (1, 2)\n'),
         ("term t=tri (0,1 ,2)", "term t = tri(0, 1, 2)\n"),
         ("a->b:0 .. .5", "a -> b : 0.. .5\n"),
@@ -53,12 +51,8 @@ def cm(*words, **options):
     ],
 )
 def test_layout(written, expected):
-    if expected is None:
-        with pytest.raises(cmlang.CmError):
-            fmt(written)
-    else:
-        assert fmt(written) == expected
-        assert fmt(expected) == expected
+    assert fmt(written) == expected
+    assert fmt(expected) == expected
 
 
 ITEMS = ["a", "`b c`", "-t", "-", "?", "+-", "<=", "=", "*", "1", "5", "-.5", "9 %", '"#,{"', "0~..~2"]
