@@ -7,7 +7,21 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import Comparison, Figure
 
-NAMES = ["startup", "scenarios", "checking", "plans", "importing", "draws", "confidence", "learning"]
+NAMES = [
+    "startup",
+    "scenarios",
+    "checking",
+    "plans",
+    "importing",
+    "draws",
+    "confidence",
+    "learning",
+    "networks",
+    "analysis",
+    "report",
+    "formatting",
+    "differences",
+]
 
 
 def ratio(ours_over_theirs: float) -> str:

@@ -243,7 +243,8 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
         text += " Cases with no plan are left out." * (not all(reaches_goal(run["plan"]) for run in cases))
         all_spent = all(np.isclose(run["plan"]["cost"], run["plan"]["budget"] or 0.0) for run in cases)
         panels += [] if panels and all_spent else [panel("cost", None)]
-        yield Chart("sweep", text + some + banded * bool(aim), panels)
+        if any(reaches_goal(run["plan"]) for run in cases):
+            yield Chart("sweep", text + some + banded * bool(aim), panels)
         return
     swing = {
         name: np.ptp(found) / max(1.0, *map(abs, found))

@@ -167,6 +167,12 @@ def test_a_sweep_says_what_its_budgets_buy(tmp_path):
     assert "What each budget buys." in text
 
 
+def test_a_sweep_with_no_plan_has_no_empty_figure(tmp_path):
+    html = report_of(PLAN.replace("480", "9000\nvary budget = 3, 6"), tmp_path)
+    assert "No plan was found in 2 of them." in html
+    assert "The best plan for each" not in html
+
+
 def test_a_finding_says_when_its_direction_is_in_doubt(tmp_path):
     model = "concept a, b, c\na -> b : -0.2..0.6\na -> c : 0.5..0.6\nscenario s { hold a = 1 }"
     finding = re.search("With a at 1, .*", words(report_of(model, tmp_path)))[0]

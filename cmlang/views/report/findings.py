@@ -39,9 +39,16 @@ def aim_in_words(run: Run, caption: Captions) -> str:
     else:
         return ""
     if len(periods) > 1:
-        text += f" in {when[-1]}" if aim or len(when) == 1 else f" from {when[0]} to {when[-1]}"
+        text += (
+            f" in {_period(when[-1])}" if aim or len(when) == 1 else f" from {_period(when[0])} to {when[-1]}"
+        )
     confident = plan["confidence"] and "confidence" not in run.get("vary", ())
     return text + (f", with {percent(plan['confidence'] or 0.0)} confidence" if confident else "")
+
+
+def _period(number: int) -> str:
+    """A year speaks for itself."""
+    return str(number) if number >= 1000 else f"period {number}"
 
 
 def _sweep(cases: list[Run], caption: Captions) -> str:
@@ -75,7 +82,7 @@ def _plan(run: Run, caption: Captions) -> str:
     ends = listed(
         [f"{caption(name)} to {figure(run['values'][name])}" for name in target_names(plan)], most=3
     )
-    when = f" by {run['periods'][-1]}" if len(run.get("periods", ())) > 1 else ""
+    when = f" by {_period(run['periods'][-1])}" if len(run.get("periods", ())) > 1 else ""
     text = f"A plan that costs {figure(plan['cost'])} brings {ends}{when}."
     paid = sorted((each for each in plan["growth"] if each["cost"]), key=lambda each: -each["cost"])
     text += (
