@@ -46,3 +46,13 @@ SOLVER_SECONDS = 60.0
 MAGNITUDE = 1e100
 # HiGHS reads 1e20 as infinite and refuses a coefficient above 1e15.
 PLAN_MAGNITUDE = 1e15
+# In an analysis: the loops listed, and the steps of the searches for loops, signs and paths.
+LOOPS = 1_000
+LOOP_SEARCH = 10_000_000
+SIGN_SEARCH = 2_000_000
+PATH_SEARCH = 20_000_000
+# Concepts x (concepts + links) of a map that gets its betweenness.
+BETWEENNESS_STEPS = 30_000_000
+INFLUENCE_SOURCES = 500
+# Sets of links that `cm prune --within` tries to drop.
+PRUNE_TRIALS = 2_000

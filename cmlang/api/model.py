@@ -20,7 +20,9 @@ from cmlang.views.parts import Section
 from cmlang.workers import Progress, Workers
 
 if TYPE_CHECKING:
+    from cmlang.api.analysis import Study
     from cmlang.api.learning import Estimates, Network
+    from cmlang.studies.analysis.results import Analysis, Explained, Pruned
 
 
 class Model:
@@ -123,6 +125,46 @@ class Model:
         from cmlang.api.reporting import write_report
 
         return write_report(self._checked, Path(path), force, Workers(jobs, progress=progress))
+
+    def analyze(self, on: str | None = None, jobs: int | None = None) -> Study[Analysis]:
+        """Indices, loops, stability and influence. `on` limits influence to one target."""
+        from cmlang.api.analysis import analyzed
+
+        with Workers(jobs) as workers:
+            return analyzed(self._checked, on, workers)
+
+    def explain(
+        self, block: str, concept: str, case: int | None = None, paths: int = 10, jobs: int | None = None
+    ) -> Study[Explained]:
+        """Splits a block's change in a concept among its levers, and among the strongest paths."""
+        from cmlang.api.analysis import explained
+
+        with Workers(jobs) as workers:
+            return explained(self._checked, block, concept, case, paths, workers)
+
+    def prune(
+        self,
+        below: float | None = None,
+        top: int | None = None,
+        within: float | None = None,
+        on: str | None = None,
+        path: str | PathLike[str] | None = None,
+        force: bool = False,
+        jobs: int | None = None,
+    ) -> Study[Pruned]:
+        """The simpler model's text is `data["model"]`, and is written to `path` if there is one."""
+        from cmlang.api.analysis import simplified
+
+        target = None if path is None else Path(path)
+        if target and target.suffix.lower() != ".cm":
+            raise error(
+                f"a pruned model cannot be {target.name}", None, "end its name in .cm, then convert it"
+            )
+        with Workers(jobs) as workers:
+            study = simplified(self._checked, below, top, within, on, target, workers)
+        if target:
+            write_file(target, study.data["model"].encode(), force)
+        return study
 
     def to_pandas(self) -> Any:
         """The links, with the weights that a run uses, as a DataFrame."""
