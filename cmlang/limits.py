@@ -51,7 +51,7 @@ LOOPS = 1_000
 LOOP_SEARCH = 10_000_000
 SIGN_SEARCH = 2_000_000
 PATH_SEARCH = 20_000_000
-# Concepts x (concepts + links) of a map that gets its betweenness.
+# Concepts x (20 x concepts + links) of a map that gets its betweenness.
 BETWEENNESS_STEPS = 30_000_000
 INFLUENCE_SOURCES = 500
 # Sets of links that `cm prune --within` tries to drop.

@@ -64,7 +64,7 @@ def structure(map: Map) -> Structure:
 
 def _betweenness(size: int, links: Links) -> dict[int, float]:
     """By the number of links on a path, as a share of the (N - 1)(N - 2) pairs of other concepts."""
-    if size * (size + len(links)) > limits.BETWEENNESS_STEPS:
+    if size * (20 * size + len(links)) > limits.BETWEENNESS_STEPS:
         return {}
     if size > 2 and 10 * len(links) > size**2:
         return dict(enumerate(_dense_betweenness(size, links).tolist()))
