@@ -138,12 +138,12 @@ def rewrite_source(source: Source, text: str) -> None:
         old = raw.decode(encoding, "replace")
         if Source(source.name, old).text == source.text:
             bare = old.lstrip("\ufeff")
-            text = old.removesuffix(bare) + _with_line_ends_of(bare, text)
+            text = old.removesuffix(bare) + with_line_ends_of(bare, text)
             return write_file(path, text.encode(encoding), force=True)
     raise error(f"{path} has changed since it was read", None, "run the command again")
 
 
-def _with_line_ends_of(old: str, text: str) -> str:
+def with_line_ends_of(old: str, text: str) -> str:
     """A file may mix them. A line that it had keeps its own end, and a new one gets the commonest."""
     parts = re.split(r"(\r\n|\r|\n)", old)
     usual = Counter(parts[1::2] or ["\n"]).most_common(1)[0][0]

@@ -8,6 +8,7 @@ from cmlang.diagnostics import error
 from cmlang.formats.writing import converted
 from cmlang.run import Checked, run
 from cmlang.sources import RESOURCES, identity_of, read_source, write_file
+from cmlang.views.analysis import structure_section
 from cmlang.views.gallery import pictures
 from cmlang.views.parts import Section
 from cmlang.views.report import MARK, page
@@ -27,6 +28,8 @@ def write_report(checked: Checked, path: Path, force: bool, workers: Workers) ->
         results = run(checked, None, "auto", False, workers)
     sections = sections_of(results, trace=False, with_baseline=True)
     if len(checked.model.map.concepts):
+        titled = max((at + 1 for at, section in enumerate(sections) if section.title), default=0)
+        sections.insert(titled, structure_section(checked.maps.own))
         sections.insert(0, Section("The map", [], ("map",)))
     text = page(
         results, sections, pictures(results, checked), _sources(checked), _command(checked), checked.warnings

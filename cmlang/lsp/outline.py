@@ -14,8 +14,8 @@ from cmlang.formats.selection import FOREIGN_SUFFIXES, Selection
 from cmlang.lsp.roles import Line, Role, Word, words
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.documents import open_all
-from cmlang.resolve.includes import _named_path
-from cmlang.resolve.panel_members import _OPTIONS, _matching_files
+from cmlang.resolve.includes import named_path
+from cmlang.resolve.panel_members import OPTIONS, matching_files
 from cmlang.sources import identity_of, read_source
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tree import Clause, ConceptRows
@@ -83,10 +83,10 @@ def _uses(cursor: Cursor, line: Line) -> Iterator[Use]:
     source, in_panel = cursor.line.source, line.block == "panel"
     if in_panel:
         folder, pattern = Path(source.name).parent, cursor.string().replace("\\", "/")
-        paths = [folder / file for file in _matching_files(folder, pattern, cursor.line)]
+        paths = [folder / file for file in matching_files(folder, pattern, cursor.line)]
     else:
-        paths = [_named_path(cursor, source)]
-    given, _ = cursor.options(_OPTIONS)
+        paths = [named_path(cursor, source)]
+    given, _ = cursor.options(OPTIONS)
     selection = Selection(None, given.get("sheet"), given.get("except", ()), given.get("decimal"), in_panel)
     return (Use(path, selection, line) for path in paths)
 

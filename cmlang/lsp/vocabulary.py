@@ -19,10 +19,10 @@ _BLOCKS = {
     "panel": (lines.PANEL, (ir.PanelSettings,), "several people's maps, combined into one"),
     "fit": (lines.FIT, (ir.FitSettings,), "how each ? is learned from data"),
 }
-_OPTIONS: dict[str, Iterable[str]] = {
-    "concept": concepts._OPTIONS,
-    "lever": goals._LEVER_OPTIONS,
-    "->": (*link_lines._OPTIONS, "in"),
+OPTIONS: dict[str, Iterable[str]] = {
+    "concept": concepts.OPTIONS,
+    "lever": goals.LEVER_OPTIONS,
+    "->": (*link_lines.OPTIONS, "in"),
     "prune": ("below", "top", "into"),
     "expect": ("rises", "falls", "at"),
     "hold": ("from", "at"),
@@ -108,8 +108,8 @@ def vocabulary(word: Word) -> dict[str, str]:
             setting = _settings("" if head == "concept" else block).get(word.after)
             return dict.fromkeys(_choices(setting), setting.help if setting else "")
         case "option":
-            of_use = panel_members._OPTIONS if block == "panel" else USE_OPTIONS
-            options = (each.rstrip("(") for each in (of_use if head == "use" else _OPTIONS.get(head, ())))
+            of_use = panel_members.OPTIONS if block == "panel" else USE_OPTIONS
+            options = (each.rstrip("(") for each in (of_use if head == "use" else OPTIONS.get(head, ())))
             return {each: _OPTION_HELP.get(each, _example(head)) for each in options if each.isalpha()}
         case "function":
             return _WEIGHTS if head in ("->", "term") else _INPUTS if block in KINDS else {}

@@ -39,7 +39,7 @@ def _position(cursor: Cursor) -> tuple[float, ...]:
     return tuple(numbers)
 
 
-_OPTIONS: dict[str, Callable[[Cursor], Any]] = {
+OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "": Cursor.string,
     "=": _value,
     "in": _range,
@@ -175,7 +175,7 @@ class ConceptTable:
                 self.claims[name.text].append(("layer", Claim(owner, layer.text, name.span)))
         if len(self.declared) > limits.CONCEPTS:
             raise error(f"past the limit of {limits.CONCEPTS:,} concepts", cursor.line, "split the model")
-        values, places = cursor.options(_OPTIONS)
+        values, places = cursor.options(OPTIONS)
         if len(names) > 1 and (single := places.get("=") or places.get("")):
             raise error("a list of concepts takes no value or label", single, "give each a line of its own")
         for word, value in values.items():

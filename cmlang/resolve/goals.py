@@ -26,7 +26,7 @@ def _amounts(cursor: Cursor) -> Bounds:
     return bounds
 
 
-_LEVER_OPTIONS = {
+LEVER_OPTIONS = {
     "step": _amounts,
     "total": _amounts,
     "in": _amounts,
@@ -133,7 +133,7 @@ def _read_condition(word: Literal["reach", "keep"], cursor: Cursor, names: Names
 
 def _read_lever(cursor: Cursor, names: Names, map: Map, report: Report) -> Lever:
     concept = names.read(cursor)
-    options, places = cursor.options(_LEVER_OPTIONS)
+    options, places = cursor.options(LEVER_OPTIONS)
     holds = "in" in options
     if holds and map.settings.dendritic:
         hint = "say how far it may move in one period, such as step 0..5, and in all, such as total 0..20"

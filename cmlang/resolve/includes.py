@@ -75,7 +75,7 @@ class Gatherer:
         return len(self.files) - 1
 
     def _include(self, cursor: Cursor, source: Source, chain: tuple[str, ...]) -> int:
-        path = _named_path(cursor, source)
+        path = named_path(cursor, source)
         options, _ = cursor.options(USE_OPTIONS)
         selection = Selection(
             cursor.line, options.get("sheet"), options.get("except", ()), options.get("decimal")
@@ -115,7 +115,7 @@ def is_fragment(source: Source) -> bool:
     return not lines.cursors("expect") and not lines.questions
 
 
-def _named_path(cursor: Cursor, source: Source) -> Path:
+def named_path(cursor: Cursor, source: Source) -> Path:
     written = cursor.next
     if not (isinstance(written, tree.Path) and len(written.parts) == 2 and written.parts[0].text == "std"):
         return Path(source.name).parent / cursor.string().replace("\\", "/")

@@ -18,7 +18,7 @@ from cmlang.syntax.tree import Link, LinkRows, Name
 from cmlang.tables.repeats import repeats
 
 _USAGE = 'rain -> crop : 0.6 after 1 feedback "a note"'
-_OPTIONS = {"after": lambda cursor: cursor.whole(0, limits.DELAY), "feedback": present, "": Cursor.string}
+OPTIONS = {"after": lambda cursor: cursor.whole(0, limits.DELAY), "feedback": present, "": Cursor.string}
 
 
 class Tier(NamedTuple):
@@ -133,7 +133,7 @@ class LinkReader:
             weight = self.terms.read_weight(cursor)
         else:
             raise cursor.wanted("a colon with the weight")
-        options, _ = cursor.options(_OPTIONS)
+        options, _ = cursor.options(OPTIONS)
         if group:
             ends[len(columns["row"])] = group
         _extend(

@@ -13,7 +13,7 @@ from cmlang.resolve.documents import USE_OPTIONS, Opened, open_all
 from cmlang.resolve.precedence import given_twice
 from cmlang.sources import files_matching, identity_of
 
-_OPTIONS = {**USE_OPTIONS, "weight": lambda cursor: cursor.number(1e-9, 1e9), "group": Cursor.text}
+OPTIONS = {**USE_OPTIONS, "weight": lambda cursor: cursor.number(1e-9, 1e9), "group": Cursor.text}
 
 # Resolves one member's file as a model of its own.
 MemberResolver = Callable[[Opened, Span], Map]
@@ -35,11 +35,11 @@ def read_members(cursors: list[Cursor], resolve: MemberResolver, report: Report)
         with report:
             cursor.usage = 'use "maps/*.xlsx" sheet "*" except "Notes" weight 2 group anglers'
             folder, pattern = Path(cursor.line.source.name).parent, cursor.string().replace("\\", "/")
-            options, _ = cursor.options(_OPTIONS)
+            options, _ = cursor.options(OPTIONS)
             selection = Selection(
                 cursor.line, options.get("sheet"), options.get("except", ()), options.get("decimal"), True
             )
-            for file in _matching_files(folder, pattern, cursor.line):
+            for file in matching_files(folder, pattern, cursor.line):
                 with report:
                     for opened in open_all(folder / file, selection, report):
                         name = file if opened.member is None else f"{file}: {opened.member}"
@@ -55,7 +55,7 @@ def read_members(cursors: list[Cursor], resolve: MemberResolver, report: Report)
     return sorted(members, key=lambda member: member.name)
 
 
-def _matching_files(folder: Path, pattern: str, line: Span) -> list[str]:
+def matching_files(folder: Path, pattern: str, line: Span) -> list[str]:
     """Only * and ? are special. Case does not count, so that Windows and Linux find the same members."""
     if "*" not in pattern and "?" not in pattern:
         return [pattern]

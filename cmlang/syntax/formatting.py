@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cmlang.diagnostics import Report, Source
-from cmlang.sources import _with_line_ends_of
+from cmlang.sources import with_line_ends_of
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tokens import Token, tokens
 
@@ -46,7 +46,7 @@ def formatted(source: Source) -> str:
 def in_style_of(old: str, text: str) -> str:
     """With the byte order mark and line ends of a text that came from no file."""
     bare = old.removeprefix("\ufeff")
-    return old.removesuffix(bare) + _with_line_ends_of(bare, text)
+    return old.removesuffix(bare) + with_line_ends_of(bare, text)
 
 
 def _parts(code: list[Token]) -> Iterator[list[Token]]:

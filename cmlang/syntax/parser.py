@@ -32,7 +32,7 @@ _WHOLE_LINE = rf"(?:{_OPAQUE}|,(?:\s*+#[^\n]*)*+\s*|[^\n])*+\n?"
 
 
 @cache
-def _grammar() -> Lark:
+def grammar() -> Lark:
     text = (RESOURCES / "grammar" / "cm.lark").read_text(encoding="utf-8")
     return Lark(text, parser="lalr", lexer="basic", maybe_placeholders=False)
 
@@ -79,7 +79,7 @@ class _Builder:
         self.open_blocks: list[tuple[Block, list[Statement]]] = []
 
     def add_lines(self, start: int, end: int) -> None:
-        for line in _grammar().parse(TextSlice(self.source.text, start, end)).children:
+        for line in grammar().parse(TextSlice(self.source.text, start, end)).children:
             if isinstance(line, Token):
                 self._add_plain_links(token_span(line, self.source))
                 continue

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from cmlang.syntax.parser import _grammar
+from cmlang.syntax.parser import grammar
 
 
 class Token(NamedTuple):
@@ -24,7 +24,7 @@ class Token(NamedTuple):
 def _scanner() -> re.Pattern[str]:
     # The order is that of lark's own lexer. A comma is only itself here, and link lines are not run together.
     terminals = sorted(
-        (each for each in _grammar().terminals if each.name != "PLAIN_LINKS" and each.name[:2] != "__"),
+        (each for each in grammar().terminals if each.name != "PLAIN_LINKS" and each.name[:2] != "__"),
         key=lambda each: (-each.priority, -each.pattern.max_width, -len(each.pattern.value), each.name),
     )
     patterns = {each.name.lstrip("_"): each.pattern.to_regexp() for each in terminals}

@@ -72,7 +72,6 @@ def test_a_second_write_replaces_the_old_error(tmp_path):
     [
         "a, b -> c : ?\na, b -> c : 0.2 after 1",
         "a, b -> c : ?\na, b -> c : 0.1..0.3 after 1\na -> c : 0.4",
-        "layer top { concept d }\nc -> d : 1\nc, a -> d : ? after 2\nc -> top : 0 after 1",
         "term w = tri(0, 1, 3)\nlayer top { concept d }\na -> top : -w\na, b -> d : ? after 2",
         "a, b -> c : ?\na, b -> c : ? after 1",
         "a, # first\n  b -> c : ? # last\nb -> c : 0",
@@ -212,3 +211,8 @@ def test_json_stays_clean_while_the_note_on_draws_is_shown(tmp_path):
     assert json.loads(result.stdout)["fit"]["links"][0]["weight"] == pytest.approx(A @ C / (A @ A))
     assert "draws no longer include their error" in result.stderr
     assert "?" not in path.read_text()
+
+
+def test_an_override_must_match_the_delay_of_a_link_that_is_to_be_learned():
+    with pytest.raises(cmlang.CmError, match="c -> d replaces nothing"):
+        cmlang.loads("concept a, c, d\nc -> d : 1\nc, a -> d : ? after 2")
