@@ -12,6 +12,15 @@ STEPS = 100_000
 # In one network: its inputs, inputs x rows, the words of one column, and a power.
 INPUTS = 5_000
 INPUT_CELLS = 100_000_000
+# Copies of all the members of one ensemble.
+MEMBERS = 2_000
+# The units of one layer, the weights of an mlp, and those under Levenberg-Marquardt.
+UNITS = 5_000
+WEIGHTS = 5_000_000
+LM_WEIGHTS = 3_000
+EPOCHS = 1_000_000
+# The rules of an anfis.
+RULES = 256
 WORDS = 500
 POWER = 30
 SAMPLES = 10_000_000

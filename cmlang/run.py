@@ -51,7 +51,7 @@ def check(file: Path | Source, selection: Selection, overrides: Mapping[str, str
 class Checked:
     """A model with all that has been learned for it so far. `stated` is the model as it was written.
 
-    `maps` is pruned once the weights are known, which is at once if there is no `?`.
+    `maps` is pruned once the weights are known, which is at once if there is no `?` or `by`.
     """
 
     def __init__(self, document: Document, model: Model, report: Report, call: Call) -> None:
@@ -61,8 +61,9 @@ class Checked:
         self.learned: Learned | None = None
         self.estimates: FitResult | None = None
         self.networks: dict[str, tuple[Trained, Examples]] = {}
-        warn_of_lone_concepts(model, report)
-        if len(model.map.concepts) and not model.fit:
+        if not len(model.map.concepts.by_network):
+            warn_of_lone_concepts(model, report)
+        if len(model.map.concepts) and not _learns(model):
             self.maps = _pruned(model, report)
         self.warnings: tuple[Diagnostic, ...] = tuple(report.diagnostics())
 
@@ -90,22 +91,41 @@ class Checked:
             from cmlang.networks.training import train
 
             with self.reporting() as report:
-                self.networks[name] = train(self.stated.networks[name], workers, report)
+                network, shares = self.stated.networks[name], None
+                if network.strongest:
+                    from cmlang.learn.strongest import with_strongest
+
+                    network, shares = with_strongest(network, self.stated.map, report)
+                self.networks[name] = train(network, workers, report)
+                self.networks[name][0].result.update({"strongest": shares} if shares else {})
         return self.networks[name][0]
 
     def make_ready(self, workers: Workers) -> None:
         """Learns all that the map needs to run."""
         self.fit(workers)
-        if self.learned and self.model is self.stated:
-            model = replace(self.stated, map=self.learned.map)
-            with self.reporting() as report:
-                self.maps, self.model = _pruned(model, report), model
+        if not _learns(self.stated) or self.model is not self.stated:
+            return
+        map = self.learned.map if self.learned else self.stated.map
+        for concept in map.concepts.by_network.tolist():
+            self.train(map.concepts[concept].by or "", workers)
+        with self.reporting() as report:
+            model = replace(self.stated, map=map)
+            if len(map.concepts.by_network):
+                from cmlang.learn.embedding import embedded
+
+                model = replace(model, map=embedded(map, model.networks, self.networks, report))
+                warn_of_lone_concepts(model, report)
+            self.maps, self.model = _pruned(model, report), model
+
+
+def _learns(model: Model) -> bool:
+    return bool(model.fit or len(model.map.concepts.by_network))
 
 
 def _pruned(model: Model, report: Report) -> PrunedMaps:
     """Learning and pruning can each close or open a loop, so such a map's loops are checked only now."""
     simulator = Simulator(PrunedMaps(model.map, model.prunes), BACKENDS["auto"])
-    if model.prunes or model.fit:
+    if model.prunes or _learns(model):
         variants = {(scenario.settings, scenario.links) for scenario in map(scenario_of, model.cases)}
         for form in (simulator.form(model.map.settings), *(simulator.form(*variant) for variant in variants)):
             for fault in form.faults():

@@ -64,10 +64,12 @@ class Adder:
         self._middles = form.middle[form.signal_concept[stage.taps[stage.gates]], None]
         self._rescaled = form.settings.rule == "rescaled"
         bias = form.bias[stage.concepts, None]
-        if len(weights) > len(form.links):
+        if len(form.drawn_biases) and weights.ndim > 1:
             own = np.isin(form.drawn_biases, stage.concepts)
             bias = np.repeat(bias, weights.shape[1], axis=1)
-            bias[np.searchsorted(stage.concepts, form.drawn_biases[own])] = weights[len(form.links) :][own]
+            bias[np.searchsorted(stage.concepts, form.drawn_biases[own])] = weights[
+                len(form.links) + np.flatnonzero(own)
+            ]
         self._bias = bias if bias.any() else None
         squash_of = form.squash_of[stage.concepts]
         self._squashes = [

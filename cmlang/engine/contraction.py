@@ -28,6 +28,8 @@ def link_gains(form: MatrixForm, weights: Floats) -> tuple[Ints, Ints, Floats]:
 
 def contracts(form: MatrixForm, weights: Floats) -> bool:
     """True if a step is a contraction, with these weights or any smaller ones."""
+    if form.map.predictions:
+        return False
     sources, targets, gains = link_gains(form, weights)
     acting = gains > 0
     sources, targets, gains = sources[acting], targets[acting], gains[acting]

@@ -78,7 +78,8 @@ class _Level:
         self.offset = np.where(form.observed[rows, None], state.batch.start[rows], form.offset[rows, None])
         self.scale = form.scale[rows, None]
         self.scaled, self.ranged = bool((self.scale != 1).any()), bool(form.ranged[rows].any())
-        self.linear_loop = _LinearLoop(self) if stage.loop and form.linear[rows].all() else None
+        plain = form.linear[rows].all() and not stage.readers
+        self.linear_loop = _LinearLoop(self) if stage.loop and plain else None
 
     def update(self) -> Floats:
         state, rows = self.state, self.stage.concepts
@@ -86,6 +87,9 @@ class _Level:
         if self.scaled:
             values *= self.scale
         values += self.offset
+        for reader in self.stage.readers:
+            row = np.searchsorted(rows, reader.prediction.concept)
+            values[row] = reader.value(state.signals.all[reader.signals], state.batch.weights)
         if state.held_rows[rows].any():
             values = np.where(state.held[rows], state.held_values[rows], values)
         values += state.added[rows]

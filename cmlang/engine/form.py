@@ -11,6 +11,7 @@ from cmlang.diagnostics import CmError, error
 from cmlang.engine.backends import Wiring
 from cmlang.engine.graph import components
 from cmlang.engine.loops import runaway_loops
+from cmlang.engine.readers import Reader
 from cmlang.ir.maps import Map
 from cmlang.ir.settings import LINEAR, SQUASH_SHAPES, Squash
 
@@ -30,11 +31,13 @@ class Stage(NamedTuple):
     gates: Ints
     changes: Ints
     loop: bool
+    readers: tuple[Reader, ...]
 
 
 class MatrixForm:
     """`links` holds those that act, which are the map's at `rows`. Each knows its concepts and its line.
 
+    `sources` and `targets` are those of the links, and then of the predictions' inputs.
     With `drawn`, an uncertain link acts even if its nominal weight is 0.
     """
 
@@ -44,13 +47,22 @@ class MatrixForm:
         self.settings = settings = map.settings
         self.size = len(concepts)
         acting = map.links.present if drawn else map.links.weight != 0
-        acting &= (settings.feedback | ~map.links.feedback) & ~concepts.held[map.links.target]
+        acting &= (settings.feedback | ~map.links.feedback) & ~(concepts.held | map.predicted)[
+            map.links.target
+        ]
         self.rows: Ints = np.flatnonzero(acting)
         self.links = links = map.links if acting.all() else map.links.take(acting)
 
         # Drawn weights have a row for each link, and then one for the bias of each of these concepts.
         learned = (each.concept for each in map.errors if drawn and len(each.mean) > len(each.keys))
         self.drawn_biases: Ints = np.fromiter(learned, np.intp)
+
+        # After those comes a row for each of these ensembles, which says which member a draw uses.
+        self.drawn_members = {
+            each.network: each.predictor.members
+            for each in sorted(map.predictions, key=lambda each: each.network)
+            if drawn and each.predictor.members > 1
+        }
 
         self.observed = map.anchored & settings.dendritic
         self.fixed = concepts.held | (map.drivers & (not settings.dendritic))
@@ -70,12 +82,17 @@ class MatrixForm:
         self.scale: Floats = np.where(mapped, (concepts.high - concepts.low) / (top - bottom), 1.0)
         self.offset: Floats = np.where(mapped, concepts.low - self.scale * bottom, 0.0)
 
-        # Signals are the concepts, then each (concept, delay) that a delayed link reads.
-        delayed = links.delay > 0
-        lags, lag_of = number_distinct(links.source[delayed] * (limits.DELAY + 1) + links.delay[delayed])
+        # Signals are the concepts, then each (concept, delay) that a delayed link or a prediction reads.
+        # Under an iterated rule the present signals are a step old already.
+        read, predicted, read_lags = map.reads
+        self.sources, self.targets = np.append(links.source, read), np.append(links.target, predicted)
+        delays = np.append(links.delay, np.maximum(0, read_lags - (not settings.dendritic)))
+        delayed = delays > 0
+        lags, lag_of = number_distinct(self.sources[delayed] * (limits.DELAY + 1) + delays[delayed])
         self.lag_concept, self.lag_delay = np.divmod(lags, limits.DELAY + 1)
-        self.signal_of_link = links.source.copy()
-        self.signal_of_link[delayed] = self.size + lag_of
+        self._signals = self.sources.copy()
+        self._signals[delayed] = self.size + lag_of
+        self.signal_of_link = self._signals[: len(links)]
         self.signal_concept = np.concatenate([np.arange(self.size), self.lag_concept])
         self.longest_delay = int(self.lag_delay.max(initial=0))
         self.past_cells = self.longest_delay * len(set(self.lag_concept.tolist()))
@@ -85,7 +102,12 @@ class MatrixForm:
         squash_of = np.zeros(self.size, dtype=np.intp)
         for concept, squash in self.concepts.own_squashes.items():
             squash_of[concept] = table.setdefault(squash, len(table))
-        for chosen, squash in ((self.observed, LINEAR), (self.map.selective, Squash("bivalent"))):
+        # A prediction is taken as it is, unless its range puts it on the scale that iterated links read.
+        unsquashed = self.map.predicted & (self.settings.dendritic | np.isinf(self.concepts.low))
+        for chosen, squash in (
+            (self.observed | unsquashed, LINEAR),
+            (self.map.selective, Squash("bivalent")),
+        ):
             if chosen.any():
                 squash_of[chosen] = table.setdefault(squash, len(table))
         return list(table), squash_of
@@ -123,19 +145,19 @@ class MatrixForm:
         """One step or period, in the order of evaluation."""
         if not self.settings.dendritic:
             everything = np.arange(self.size), np.arange(len(self.links))
-            return [self._stage(*everything, self.signal_of_link, loop=False)]
-        return self._ordered(np.ones(self.size, dtype=bool), self.signal_of_link)
+            return [self._stage(*everything, self._signals, loop=False)]
+        return self._ordered(np.ones(self.size, dtype=bool), self._signals)
 
     @cached_property
     def start_stages(self) -> list[Stage]:
         """The dendritic start: concepts with no value, each link reading its source's history or start."""
-        computed, source = np.isnan(self.concepts.value), self.links.source
-        return self._ordered(computed, np.where(computed[source], source, self.signal_of_link))
+        computed, source = np.isnan(self.concepts.value), self.sources
+        return self._ordered(computed, np.where(computed[source], source, self._signals))
 
     def _ordered(self, updated: Flags, signals: Ints) -> list[Stage]:
         links = self.links
-        instant = (signals < self.size) & updated[links.target]
-        parts = components(self.size, links.source[instant], links.target[instant])
+        instant = (signals < self.size) & updated[self.targets]
+        parts = components(self.size, self.sources[instant], self.targets[instant])
         # Each loop is a stage of its own, and all other concepts of one depth share one.
         own = np.where(parts.loop, np.arange(1, len(parts.loop) + 1), 0)
         keys, stage_of_part = number_distinct(parts.depth * (self.size + 1) + own)
@@ -160,7 +182,23 @@ class MatrixForm:
         rows = np.searchsorted(concepts, self.links.target[incoming])
         wiring = Wiring(rows, columns, (len(concepts), len(inputs)))
         gates, changes = (np.flatnonzero(inputs % 3 == reading) for reading in (1, 2))
-        return Stage(concepts, incoming, wiring, inputs // 3, gates, changes, loop)
+        return Stage(
+            concepts, incoming, wiring, inputs // 3, gates, changes, loop, self._readers(concepts, signals)
+        )
+
+    def _readers(self, concepts: Ints, signals: Ints) -> tuple[Reader, ...]:
+        """Each comes after those whose prediction of the same step it reads."""
+        if not self.map.predicted[concepts].any():
+            return ()
+        read, predicted, lags = self.map.reads
+        parts = components(self.size, read[lags == 0], predicted[lags == 0])
+        first_row = len(self.links) + len(self.drawn_biases)
+        rows = {network: first_row + at for at, network in enumerate(self.drawn_members)}
+        return tuple(
+            Reader(each, signals[len(self.links) :][predicted == each.concept], rows.get(each.network))
+            for each in sorted(self.map.predictions, key=lambda each: parts.depth[parts.label[each.concept]])
+            if each.concept in concepts
+        )
 
     def faults(self) -> list[CmError]:
         """What makes this map impossible to run, as far as that shows without running it."""

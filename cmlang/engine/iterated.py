@@ -32,7 +32,7 @@ class _Iteration:
         self.adder = Adder(form, form.stages[0], batch.backend, batch.weights)
         self.signals = Signals(form, self._to_squash_scale(batch.start))
         self.remembers = None if form.settings.rule == "kosko" else ~form.map.selective[:, None]
-        self.cut_rows = np.flatnonzero(form.linear & form.ranged)
+        self.cut_rows = np.flatnonzero((form.linear | form.map.predicted) & form.ranged)
         self.may_overflow = bool(form.linear.any())
         # Without a range, a bounded squash's concept still stays within -1..1.
         loose = np.where(form.linear, np.inf, 1.0)
@@ -76,7 +76,27 @@ class _Iteration:
         if self.remembers is not None:
             own = self.signals.now
             sums += self.remembers * (2 * own - 1 if self.form.settings.rule == "rescaled" else own)
-        return self.adder.squash(sums)
+        state = self.adder.squash(sums)
+        if self.adder.stage.readers:
+            self._add_predictions(state)
+        return state
+
+    def _add_predictions(self, state: Floats) -> None:
+        """An input with no lag is read in the same step, as it stood in the same row of the data."""
+        form = self.form
+        state[form.map.predicted] = self.signals.now[form.map.predicted]
+        for reader in self.adder.stage.readers:
+            concept, sources, same_step = (
+                reader.prediction.concept,
+                reader.prediction.sources,
+                reader.prediction.lags == 0,
+            )
+            inputs = self.signals.all[reader.signals]
+            if same_step.any():
+                inputs[same_step] = self._restrained(state.copy())[sources[same_step]]
+            inputs = form.offset[sources, None] + form.scale[sources, None] * inputs
+            value = reader.value(inputs, self.batch.weights, self.runs)
+            state[concept] = (value - form.offset[concept]) / form.scale[concept]
 
     def _force(self, step: int) -> None:
         held, values, added = self.batch.forced_at(step, self.form.fixed)
@@ -90,7 +110,10 @@ class _Iteration:
         rows = self.cut_rows
         self.before_cut = state[rows]
         if len(rows):
-            state[rows] = np.clip(self.before_cut, self.low[rows], self.high[rows])
+            self.before_cut = self.form.offset[rows, None] + self.form.scale[rows, None] * self.before_cut
+            state[rows] = self._to_squash_scale(
+                np.clip(self.before_cut, self.low[rows], self.high[rows]), rows
+            )
         if len(rows := self.held_rows):
             state[rows] = (
                 self.held_values if self.held_in_all else np.where(self.held, self.held_values, state[rows])
@@ -174,7 +197,10 @@ class _Iteration:
         values = self._to_units(self.last)
         # Held values are reported as they were given, not after a trip to the squash's scale and back.
         held, given, added = self.batch.forced_at(int(self.steps.max()), self.form.fixed)
-        uncut, rows = np.where(self.form.linear[:, None], self.uncut, values), held.any(axis=1)
+        uncut, rows = (
+            np.where((self.form.linear | self.form.map.predicted)[:, None], self.uncut, values),
+            held.any(axis=1),
+        )
         uncut[rows] = np.where(held[rows], given[rows] + added[rows], uncut[rows])
         values[rows] = np.where(
             held[rows], np.clip(uncut[rows], self.low[rows], self.high[rows]), values[rows]

@@ -4,6 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 
+from cmlang.diagnostics import error
 from cmlang.formats.map_file import LinkColumns, MapFile
 from cmlang.ir.blocks import Model, Scenario, scenario_of
 from cmlang.ir.links import Weight
@@ -12,7 +13,9 @@ from cmlang.ir.settings import MapSettings, Squash, declared
 from cmlang.syntax.tree import ConceptRow
 from cmlang.text import counted, listed, literal, quoted, spell
 
-_OPTIONS = [each.name for each in fields(Concept) if each.compare and each.name not in ("name", "history")]
+_OPTIONS = [
+    each.name for each in fields(Concept) if each.compare and each.name not in ("name", "history", "by")
+]
 
 
 def weight_text(weight: Weight, by_term: bool = True) -> str:
@@ -66,6 +69,9 @@ def concept_row(concept: Concept) -> ConceptRow:
 def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> MapFile:
     """`map` is the model's own, or its pruned one. `whole` is for a format that holds .cm text."""
     concepts, links = map.concepts, map.links
+    for at in concepts.by_network[:1].tolist():
+        message = "a network gives this concept its value, and a converted map would run without it"
+        raise error(message, concepts[at].places["by"], "share the .cm file with its data")
     rank = np.argsort(concepts.listing)
     order = np.lexsort((links.delay, rank[links.target], rank[links.source]))
     kept = (links.weight != 0) | keep_zeros

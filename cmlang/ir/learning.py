@@ -43,6 +43,14 @@ class Input(NamedTuple):
         return self.column + lag + power + ("" if self.level is None else f"={self.level}")
 
 
+class Strongest(NamedTuple):
+    """Stands for the `size` columns with most effect on the target, each with this lag and power."""
+
+    size: int
+    lag: int = 0
+    power: int = 1
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """`settings` are those of its kind. One that is `included` is trained only if something needs it."""
@@ -60,6 +68,12 @@ class Network:
     seed: int
     expectations: tuple[Expectation, ...]
     included: bool
+    # Of an ensemble, in the order of their names; and how many of itself a member adds.
+    members: tuple["Network", ...] = ()
+    copies: int = 1
+    # Choosing what these stand for adds to `inputs`, and fixes which of the frame's rows are for testing.
+    strongest: tuple[Strongest, ...] = ()
+    test_rows: Flags | None = None
 
 
 def held_back(amount: float, rows: int) -> int:

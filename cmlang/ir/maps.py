@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Concept:
     learns_bias: bool = field(compare=False, default=False)
     squash: Squash | None = None
     threshold: float | None = None
+    by: str | None = None
     unit: str | None = None
     group: str | None = None
     note: str | None = None
@@ -78,6 +79,10 @@ class Concepts:
     def open_biases(self) -> Ints:
         """The concepts with `bias ?`."""
         return np.flatnonzero([concept.learns_bias for concept in self.each])
+
+    @cached_property
+    def by_network(self) -> Ints:
+        return np.flatnonzero([concept.by is not None for concept in self.each])
 
     @cached_property
     def threshold(self) -> Floats:
@@ -129,6 +134,27 @@ class JointError(NamedTuple):
     high: Floats
 
 
+class Predictor(Protocol):
+    """From inputs x runs, a value for each run: by one of its `members`, or by all for None or -1."""
+
+    members: int
+    smooth: bool
+
+    def __call__(self, inputs: Floats, members: Ints | None) -> Floats: ...
+
+
+class Prediction(NamedTuple):
+    """Input k is `sources[k]` as it was `lags[k]` steps ago. Training met it within `low[k]`..`high[k]`."""
+
+    concept: int
+    network: str
+    sources: Ints
+    lags: Ints
+    low: Floats
+    high: Floats
+    predictor: Predictor
+
+
 @dataclass(frozen=True, eq=False)
 class Map:
     concepts: Concepts
@@ -136,6 +162,8 @@ class Map:
     settings: MapSettings
     panels: tuple[Panel, ...] = ()
     errors: tuple[JointError, ...] = ()
+    # Empty until the networks are trained. Each then takes the place of its concept's incoming links.
+    predictions: tuple[Prediction, ...] = ()
 
     def under(self, settings: MapSettings) -> "Map":
         """With other settings, and so perhaps with the links of another group of members."""
@@ -152,9 +180,24 @@ class Map:
         return self.concepts.marked(self.links.target[self.links.selective])
 
     @cached_property
+    def predicted(self) -> Flags:
+        return self.concepts.marked(np.array([each.concept for each in self.predictions], dtype=np.intp))
+
+    @cached_property
+    def reads(self) -> tuple[Ints, Ints, Ints]:
+        """The source, target and lag of every input of every prediction."""
+        table = [
+            [each.sources, np.full(len(each.lags), each.concept), each.lags] for each in self.predictions
+        ]
+        sources, targets, lags = np.hstack([np.zeros((3, 0), dtype=np.intp), *table])
+        return sources, targets, lags
+
+    @cached_property
     def anchored(self) -> Flags:
         """Concepts with a value and no bias: observed, or drivers if no link line feeds them."""
-        return ~np.isnan(self.concepts.value) & np.isnan(self.concepts.bias) & ~self.selective
+        return (
+            ~np.isnan(self.concepts.value) & np.isnan(self.concepts.bias) & ~self.selective & ~self.predicted
+        )
 
     @cached_property
     def drivers(self) -> Flags:

@@ -35,7 +35,20 @@ LINEAR = Squash("linear")
 
 class SettingType(NamedTuple):
     kind: Literal[
-        "text", "name", "mark", "word", "number", "numbers", "whole", "share", "amount", "periods", "squash"
+        "text",
+        "name",
+        "mark",
+        "word",
+        "number",
+        "numbers",
+        "whole",
+        "share",
+        "amount",
+        "wholes",
+        "bounds",
+        "pair",
+        "periods",
+        "squash",
     ]
     low: float = -limits.MAGNITUDE
     high: float = limits.MAGNITUDE

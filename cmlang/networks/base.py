@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from cmlang.arrays import Floats, Ints
+import numpy as np
+
+from cmlang.arrays import Flags, Floats, Ints
 from cmlang.charts import Chart
 from cmlang.diagnostics import CmError, Report, error
-from cmlang.ir.learning import Network, Task
+from cmlang.ir.learning import Network, Task, held_back
 from cmlang.ir.settings import SettingType, setting
 from cmlang.networks.coding import Coding
+from cmlang.networks.splitting import held_out
 from cmlang.workers import Workers
 
 # All that a trained network needs to answer: arrays, numbers and texts, in lists and dictionaries.
@@ -24,6 +27,21 @@ class Common:
     data: str | None = setting(None, SettingType("name"), "the data to learn from, if there are several")
     test: float | None = setting(None, SettingType("amount"), "the share or number of rows kept for testing")
     seed: int | None = setting(None, SettingType("whole", 0, 2**53), "its own seed, in place of the model's")
+
+
+@dataclass(frozen=True)
+class Validated(Common):
+    validate: float = setting(
+        0.2, SettingType("amount"), "the share or number of training rows that judge training"
+    )
+
+
+class Sample(NamedTuple):
+    """How often one network learns from each training row, and the rows that judge it. They have count 0."""
+
+    counts: Floats
+    held: Flags
+    seed: tuple[int, ...]
 
 
 class Lesson(NamedTuple):
@@ -43,6 +61,15 @@ class Lesson(NamedTuple):
     @property
     def labels(self) -> list[str]:
         return list(map(self.network.frame.labels.__getitem__, self.rows.tolist()))
+
+    def sample(self) -> Sample:
+        """Every row once, but for those that the setting `validate` holds back."""
+        count = held_back(getattr(self.network.settings, "validate", 0), len(self.rows))
+        if count >= len(self.rows):
+            raise self.fault("validating leaves no row to learn from", "write validate = 0", "validate")
+        classes = self.y.argmax(axis=1) if self.coding.classes else None
+        held = held_out(self.network, self.rows, count, classes, stream=1)
+        return Sample(np.where(held, 0.0, 1.0), held, (self.network.seed,))
 
     def fault(self, message: str, hint: str, setting: str = "") -> CmError:
         """At the line of that setting, or else at the line that names the inputs."""
@@ -66,6 +93,10 @@ class Kind(ABC):
     tasks: ClassVar[tuple[Task, ...]] = ("predict", "classify")
     several_targets: ClassVar[bool] = True
     test: ClassVar[float] = 0.2
+    has_members: ClassVar[bool] = False
+
+    def check(self, network: Network) -> None:  # noqa: B027
+        """Refuses settings that do not go together, before anything is trained."""
 
     def standardises(self, settings: Any) -> bool:
         return True
@@ -80,6 +111,39 @@ class Kind(ABC):
     @abstractmethod
     def answer(self, state: State, x: Floats) -> Floats:
         """rows x outputs, coded as a lesson's `y` is. The class with the highest output wins."""
+
+    def copies_together(self, lesson: Lesson) -> int:
+        """How many copies train as one batch. It may depend on the lesson, but never on the machine."""
+        return 1
+
+    def train_copies(self, lesson: Lesson, samples: Sequence[Sample]) -> list[State]:
+        """As members of an ensemble. A kind that can weigh rows, or train copies at once, does better."""
+        states = []
+        for sample in samples:
+            rows = np.repeat(np.arange(len(lesson.x)), sample.counts.astype(int))
+            network = replace(lesson.network, seed=int(np.random.default_rng(sample.seed).integers(2**53)))
+            own = lesson._replace(network=network, x=lesson.x[rows], y=lesson.y[rows], rows=lesson.rows[rows])
+            try:
+                states.append(self.train(own).state)
+            except CmError:  # a sample can lack a rare word or class
+                states.append(self.train(lesson).state)
+        return states
+
+    def answer_copies(self, states: Sequence[State], x: Floats) -> Floats:
+        """copies x rows x outputs."""
+        return np.array([self.answer(state, x) for state in states])
+
+    def member_count(self, state: State) -> int:
+        """How many members a draw can pick from."""
+        return 1
+
+    def drawn_answer(self, state: State, x: Floats, members: Ints) -> Floats:
+        """Each row by one member, or by all together where that is -1."""
+        return self.answer(state, x)
+
+    def judged(self, state: State, coding: Coding, x: Floats, y: Floats) -> Details:
+        """Its own scores on the training or test rows. `y` is in the user's units."""
+        return {}
 
     def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
         """What `cm predict` shows beside the targets."""

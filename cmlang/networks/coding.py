@@ -26,6 +26,11 @@ def indicators(column: Any, words: Sequence[str]) -> Floats:
     return np.where(found[:, None] < 0, np.nan, found[:, None] == np.arange(len(words)))
 
 
+def winners(answers: Floats) -> Ints:
+    """The class with the highest output, or -1 where all are 0: the network gives no answer."""
+    return np.where(answers.any(axis=-1), answers.argmax(axis=-1), -1)
+
+
 class Coding(NamedTuple):
     """A coded value is (value - centre) / scale. `words` has those that each column of text can hold.
 

@@ -10,6 +10,7 @@ from cmlang.diagnostics import Report, error
 from cmlang.ir.learning import Input, Network, held_back
 from cmlang.networks.base import Kind
 from cmlang.networks.coding import Coding, Columns, gaps_in
+from cmlang.networks.splitting import held_out
 from cmlang.text import counted, listed, spell
 
 
@@ -24,25 +25,6 @@ class Examples(NamedTuple):
     is_test: Flags
 
 
-def in_time_order(network: Network) -> bool:
-    return network.frame.is_timed or any(each.lag for each in network.inputs)
-
-
-def held_out(network: Network, rows: Ints, count: int, classes: Ints | None, stream: int) -> Flags:
-    """The last `count` of these rows in time, or else a random choice with each class in its proportion."""
-    if in_time_order(network):
-        return network.frame.clock.last_rows(rows, count)
-    luck = np.random.default_rng([network.seed, stream]).random(len(rows))
-    if classes is not None:
-        order = np.lexsort((luck, classes))
-        ranked = classes[order]
-        first, end = np.searchsorted(ranked, ranked), np.searchsorted(ranked, ranked, "right")
-        luck[order] = (np.arange(len(rows)) - first + 0.5) / (end - first) + (end - first == 1)
-    marked = np.zeros(len(rows), dtype=bool)
-    marked[np.argsort(luck, kind="stable")[:count]] = True
-    return marked
-
-
 def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
     frame, columns = network.frame, _columns(network, report)
     rows = _whole_rows(network, columns, report)
@@ -54,6 +36,9 @@ def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
     if network.task == "classify" and count:
         classes = np.unique(columns[network.targets[0]][rows].astype(str), return_inverse=True)[1]
     is_test = held_out(network, rows, count, classes, stream=0)
+    is_test = is_test if network.test_rows is None else network.test_rows[rows]
+    if is_test.all():
+        raise error("no training row has all the chosen inputs", network.line, "fill in their gaps")
     coding = _unscaled(network, kind, columns, rows[~is_test])
     x, y = coding.raw(columns, frame.clock, rows), coding.raw_targets(columns, rows)
     for at in np.flatnonzero((np.abs(x) > limits.MAGNITUDE).any(axis=0))[:1].tolist():
@@ -156,6 +141,7 @@ def _unscaled(network: Network, kind: Kind, columns: Columns, training: Ints) ->
         else:
             levels, first_text = words[each.column], all(other.level is None for other in inputs)
             omitted = len(levels) > 1 and kind.omits_first_word(network.settings, first_text)
+            omitted |= len(levels) == 2 and kind.standardises(network.settings)
             inputs += [each._replace(level=word) for word in levels[omitted:]]
     if len(inputs) > limits.INPUTS or len(inputs) * len(frame) > limits.INPUT_CELLS:
         most = f"{limits.INPUTS:,} inputs or {limits.INPUT_CELLS:,} numbers"

@@ -1,5 +1,6 @@
 """The table of kinds. A kind's file loads when a model first uses it."""
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,14 @@ KINDS = {
     "regression": "regression.Regression",
     "logit": "logit.Logit",
     "factors": "factors.Factors",
+    "mlp": "mlp.Mlp",
+    "selective": "selective.Selective",
+    "anfis": "anfis.Anfis",
+    "ensemble": "ensemble.Ensemble",
 }
 
 
+@cache
 def kind_named(name: str) -> "Kind":
     module, _, kind = KINDS[name].rpartition(".")
     found: Kind = getattr(import_module(f"cmlang.networks.{module}"), kind)()

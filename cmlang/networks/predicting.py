@@ -6,7 +6,7 @@ import numpy as np
 
 from cmlang.arrays import Flags, Floats
 from cmlang.diagnostics import Report, error
-from cmlang.networks.coding import gaps_in
+from cmlang.networks.coding import gaps_in, winners
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.questions import Questions, questions_of
 from cmlang.networks.training import Trained
@@ -76,7 +76,7 @@ def _answers(trained: Trained, raw: Floats) -> dict[str, list[Any]]:
     with np.errstate(over="ignore", invalid="ignore"):
         answers = trained.answer(raw)
     if coding.classes:
-        return {coding.targets[0]: [coding.classes[at] for at in answers.argmax(axis=1).tolist()]}
+        return {coding.targets[0]: [(*coding.classes, None)[at] for at in winners(answers).tolist()]}
     return dict(zip(coding.targets, answers.T.tolist(), strict=True))
 
 

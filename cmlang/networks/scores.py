@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cmlang.arrays import Floats
-from cmlang.networks.coding import Coding
+from cmlang.networks.coding import Coding, winners
 
 
 def finite(value: Any) -> float | None:
@@ -15,7 +15,7 @@ def finite(value: Any) -> float | None:
 def scores(coding: Coding, y: Floats, answers: Floats) -> dict[str, Any]:
     """Both are in the user's units. With several targets the errors are pooled, and `r2` is their mean."""
     if coding.classes:
-        chosen = answers.argmax(axis=1)[:, None] == np.arange(len(coding.classes))
+        chosen = winners(answers)[:, None] == np.arange(len(coding.classes))
         counts = (y.T @ chosen).astype(int)
         confusion = {
             name: dict(zip(coding.classes, row, strict=True))

@@ -79,7 +79,9 @@ def load(path: Path) -> Trained:
 
 def load_for(network: Network, path: Path) -> Trained:
     trained = load(path)
-    if _job(trained) != (network.kind, network.targets, set(network.inputs)):
+    kind, targets, inputs = _job(trained)
+    same_inputs = inputs >= set(network.inputs) if network.strongest else inputs == set(network.inputs)
+    if (kind, targets) != (network.kind, network.targets) or not same_inputs:
         saved = f"a {trained.kind} on {listed([*trained.coding.targets, *trained.coding.names], most=8)}"
         raise error(
             f"{path} holds another network: {saved}", network.line, "name its own block, or train again"

@@ -9,9 +9,10 @@ from cmlang.diagnostics import Report
 from cmlang.ir.learning import Network
 from cmlang.networks.base import Details, Lesson, State
 from cmlang.networks.coding import Coding
-from cmlang.networks.examples import Examples, examples_of, in_time_order
+from cmlang.networks.examples import Examples, examples_of
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.scores import scores
+from cmlang.networks.splitting import in_time_order
 from cmlang.workers import Workers
 
 
@@ -44,9 +45,10 @@ def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, 
         result["classes"] = list(coding.classes)
     if coding.targets:
         answers = trained.answer(x)
-        result["train"] = scores(coding, y[used], answers[used])
-        if is_test.any():
-            result["test"] = scores(coding, y[is_test], answers[is_test])
+        for part, own in (("train", used), ("test", is_test)):
+            if own.any():
+                more = kind.judged(state, coding, coding.coded(x[own]), y[own])
+                result[part] = scores(coding, y[own], answers[own]) | more
         result["naive"] = _naive(network, examples)
     result |= details
     return trained, examples

@@ -127,6 +127,7 @@ def check_value(map: Map, at: int, value: float, place: Place, report: Report) -
         abs(value) > 1
         and report.settings_sound
         and concept.name not in report.doubtful
+        and not concept.by
         and not map.settings.dendritic
         and (concept.squash or map.settings.default_squash) != LINEAR
     ):

@@ -47,6 +47,7 @@ OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "bias": lambda cursor: cursor.accept("?") or cursor.number(),
     "squash": read_squash,
     "threshold": Cursor.number,
+    "by": lambda cursor: cursor.name("a network").text,
     "unit": Cursor.text,
     "group": Cursor.text,
     "note": Cursor.string,

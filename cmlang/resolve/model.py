@@ -97,6 +97,11 @@ def resolve(
         from cmlang.resolve.networks import read_networks
 
         networks = read_networks(files, data, settings.seed, report)
+    if len(concepts.by_network):
+        from cmlang.resolve.predicted import check_predicted
+
+        blocks_written = (block for file in files for block in file.lines.blocks if block.kind.text in KINDS)
+        check_predicted(map, networks, {block.name.text for block in blocks_written if block.name}, report)
     checks.check_panel_names(map, report)
     prunes = _read_prunes(files, names, report)
     checks.check_layers(concepts, map.links, report)
@@ -107,7 +112,11 @@ def resolve(
         checks.check_neurons(variant, report)
         checks.check_map(variant, places | dict(changed), report)
         # The driver checks loops once learning and pruning have given them their weights.
-        if report.settings_sound and report.links_sound and not (prunes or learns):
+        if (
+            report.settings_sound
+            and report.links_sound
+            and not (prunes or learns or len(concepts.by_network))
+        ):
             checks.check_loops(variant, report)
 
     check_variant(map, {})

@@ -1,18 +1,19 @@
 """Reads network blocks."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from cmlang import limits
 from cmlang.diagnostics import Report, Span, already_reported, error
-from cmlang.ir.learning import Input, Network
-from cmlang.ir.settings import declared
+from cmlang.ir.learning import Input, Network, Strongest
+from cmlang.ir.settings import Setting, SettingType, declared
 from cmlang.networks.kinds import KINDS, kind_named
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.data import Data
 from cmlang.resolve.expectations import read_result_expectations
 from cmlang.resolve.includes import File
-from cmlang.resolve.lines import NETWORK, Lines
+from cmlang.resolve.lines import ENSEMBLE, MEMBER, NETWORK, Lines
 from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Call, Name, String
@@ -25,6 +26,9 @@ _EXAMPLES = {
     "classify": "classify y from a, b",
     "inputs": "inputs = a, b, c",
 }
+
+
+_COPIES = {"copies": Setting(SettingType("whole", 1, limits.MEMBERS), "how many of this member to train")}
 
 
 def read_networks(files: Sequence[File], data: Data, seed: int, report: Report) -> dict[str, Network]:
@@ -57,7 +61,8 @@ def read_networks(files: Sequence[File], data: Data, seed: int, report: Report) 
 
 def _network(block: Block, data: Data, seed: int, included: bool, report: Report) -> Network:
     assert block.name
-    kind, lines, errors = kind_named(block.kind.text), Lines(block.body, NETWORK, report), report.error_count
+    kind, errors = kind_named(block.kind.text), report.error_count
+    lines = Lines(block.body, ENSEMBLE if kind.has_members else NETWORK, report)
     plain = [line for line in lines.settings if line.name.text != "inputs"]
     given = winners(read_settings(plain, declared(kind.settings), 0, (), report), [frozenset()], str, report)
     values: dict[str, Any] = {name: claim.value for name, claim in given.items()}
@@ -87,12 +92,57 @@ def _network(block: Block, data: Data, seed: int, included: bool, report: Report
         if len(targets) > 1 and (task == "classify" or not kind.several_targets):
             raise error(f"this {block.kind.text} takes one target", cursor.last, "write a block for each")
         cursor.expect("from")
-    inputs = _InputReader(frame, targets, report).all(cursor)
+    written = _InputReader(frame, targets, report).all(cursor)
+    inputs = tuple(each for each in written if isinstance(each, Input))
+    strongest = tuple(each for each in written if isinstance(each, Strongest))
     own_seed = seed if settings.seed is None else settings.seed
-    return Network(
+    network = Network(
         *(block.kind.text, block.name.text, block.name.span, settings, places, frame, task),
         *(tuple(targets), inputs, cursor.line, own_seed, () if included else expectations, included),
+        strongest=strongest,
     )
+    kind.check(network)
+    return replace(network, members=_members(network, lines.blocks, report)) if kind.has_members else network
+
+
+def _members(ensemble: Network, blocks: list[Block], report: Report) -> tuple[Network, ...]:
+    members: dict[str, Network] = {}
+    if not blocks:
+        raise error(
+            "this ensemble has no members", ensemble.place, "add one, such as: mlp net { copies = 10 }"
+        )
+    for block in blocks:
+        kind, name = kind_named(block.kind.text), block.name or block.kind
+        if (
+            kind.has_members
+            or ensemble.task not in kind.tasks
+            or len(ensemble.targets) > 1 > kind.several_targets
+        ):
+            message = f"a {block.kind.text} cannot be a member of this ensemble"
+            raise error(message, block.kind.span, f"use a kind that can {ensemble.task} these targets")
+        known = {key: each for key, each in declared(kind.settings).items() if key not in ("data", "test")}
+        claims = read_settings(Lines(block.body, MEMBER, report).settings, known | _COPIES, 0, (), report)
+        given = winners(claims, [frozenset()], str, report)
+        values: dict[str, Any] = {key: claim.value for key, claim in given.items()}
+        copies, seed = values.pop("copies", 1), values.get("seed", ensemble.seed)
+        if name.text in members:
+            given_twice(f"the member {spell(name.text)}", members[name.text].place, name.span, report)
+        members[name.text] = replace(
+            ensemble,
+            kind=block.kind.text,
+            name=name.text,
+            place=name.span,
+            settings=kind.settings(**values),
+            places={key: claim.place for key, claim in given.items()},
+            seed=seed,
+            copies=copies,
+        )
+        kind.check(members[name.text])
+    if sum(member.copies for member in members.values()) > limits.MEMBERS:
+        raise error(
+            f"this is past the limit of {limits.MEMBERS:,} members", ensemble.place, "use fewer copies"
+        )
+    return tuple(members[name] for name in sorted(members))
 
 
 def _column(cursor: Cursor, frame: Frame) -> str:
@@ -108,11 +158,15 @@ class _InputReader:
         self.spelling = {frame.column(name, None): name for name in targets}
         self.targets = set(self.spelling)
 
-    def all(self, cursor: Cursor) -> tuple[Input, ...]:
-        inputs: dict[Input, None] = {}
+    def all(self, cursor: Cursor) -> tuple[Input | Strongest, ...]:
+        inputs: dict[Input | Strongest, None] = {}
         for _ in cursor.each():
             for each in self._one(cursor):
-                if each.lag or self.frame.find(each.column) not in self.targets:
+                if (
+                    isinstance(each, Strongest)
+                    or each.lag
+                    or self.frame.find(each.column) not in self.targets
+                ):
                     inputs[each] = None
                 elif "*" not in cursor.last.text:
                     hint = f"for its earlier values write lag({spell(each.column)}, 1)"
@@ -129,7 +183,7 @@ class _InputReader:
     def _named(self, name: str) -> Input:
         return Input(self.spelling.setdefault(self.frame.column(name, None), name))
 
-    def _one(self, cursor: Cursor) -> Iterator[Input]:
+    def _one(self, cursor: Cursor) -> Iterator[Input | Strongest]:
         if cursor.accept("*"):
             yield from self._everything(cursor.last)
         elif not isinstance(cursor.next, Call):
@@ -139,9 +193,17 @@ class _InputReader:
             inside = Cursor(call.arguments.items, call.span._replace(end=call.span.end - 1), "lag(x, 1..3)")
             yield from self._call(call.name, inside)
 
-    def _call(self, name: Name, cursor: Cursor) -> Iterator[Input]:
+    def _call(self, name: Name, cursor: Cursor) -> Iterator[Input | Strongest]:
+        if name.text == "strongest":
+            if not self.targets:
+                raise error("strongest needs a target to be strong on", name.span, "name the inputs")
+            yield Strongest(cursor.whole(1, limits.INPUTS))
+            return cursor.end()
         if name.text not in ("lag", "power"):
-            hint = one_of(name.text, ["lag", "power"]) + "; put a name with parentheses in backticks"
+            hint = (
+                one_of(name.text, ["lag", "power", "strongest"])
+                + "; put a name with parentheses in backticks"
+            )
             raise error(f"{name.text} is not a way to make inputs", name.span, hint)
         inner = []
         for each in self._one(cursor):
@@ -164,7 +226,7 @@ class _InputReader:
                     else each._replace(power=each.power * number)
                 )
 
-    def _everything(self, place: Span) -> Iterator[Input]:
+    def _everything(self, place: Span) -> Iterator[Input | Strongest]:
         """All columns but the index, the series, empty ones and those that only name the rows."""
         frame, names = self.frame, []
         for column, header in enumerate(frame.table.header):

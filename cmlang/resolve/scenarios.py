@@ -6,6 +6,8 @@ from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, Span, already_reported, error
 from cmlang.ir.blocks import Hold, Raise, Scenario, Start, When
@@ -230,6 +232,10 @@ class Scenarios:
         if len(links):
             check_layers(concepts, links, report)
             self.check_variant(map.overridden_by(links), places)
+            for link in first_of_each_line(links, np.isin(links.target, concepts.by_network) & links.present):
+                target = spell(concepts.names[links.target[link]])
+                message = f"a network gives {target} its value, so this link would do nothing"
+                report.error(message, links.place(link), "link to one of the network's inputs")
             into_driver = map.drivers[links.target] & links.present & (not map.settings.dendritic)
             for link in first_of_each_line(links, into_driver & report.links_sound & report.settings_sound):
                 driver = spell(concepts.names[links.target[link]])

@@ -20,6 +20,9 @@ _EXAMPLES = {
     "whole": "10",
     "share": "95%",
     "amount": "20%",
+    "wholes": "8, 4",
+    "bounds": "-1..1",
+    "pair": "(10, 15)",
     "periods": "2020..2025",
     "squash": "sigmoid(5)",
 }
@@ -66,6 +69,20 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
             return tuple(cursor.number(kind.low, kind.high) for _ in cursor.each())
         case "whole":
             return cursor.whole(kind.low, kind.high)
+        case "wholes":
+            return tuple(cursor.whole(kind.low, kind.high) for _ in cursor.each())
+        case "bounds":
+            return cursor.bounds()
+        case "pair":
+            pair = cursor.take(tree.Pair, "two numbers in parentheses")
+            inside = Cursor(pair.items, pair.span._replace(end=pair.span.end - 1), cursor.usage)
+            first, _, second = (
+                inside.whole(kind.low, kind.high),
+                inside.expect(","),
+                inside.whole(kind.low, kind.high),
+            )
+            inside.end()
+            return first, second
         case "amount":
             return _read_amount(cursor)
         case "share":

@@ -33,6 +33,7 @@ def warn_of_lone_concepts(model: Model, report: Report) -> None:
     linked = np.zeros(len(concepts), dtype=bool)
     for links in {model.map.links, *(scenario_of(block).links for block in model.blocks.values())}:
         linked[links.source] = linked[links.target] = True
+    linked[model.map.reads[0]] = linked[model.map.reads[1]] = True
     lone = concepts.listing[~linked[concepts.listing]].tolist()
     for at in lone[:_MOST_NAMED]:
         others = len(lone) - _MOST_NAMED if at == lone[:_MOST_NAMED][-1] else 0
@@ -91,9 +92,9 @@ def _warn_of_idle_levers(goal: Goal, simulator: Simulator, report: Report) -> No
     form = simulator.form(goal.circumstances.settings, goal.circumstances.links)
     wanted, links = form.concepts.marked(np.array(goal.targets, dtype=np.intp)), form.links
     if not (form.settings.dendritic or form.settings.steps or contracts(form, links.weight)):
-        parts = components(form.size, links.source, links.target)
+        parts = components(form.size, form.sources, form.targets)
         wanted |= parts.loop[parts.label]  # holding such a concept may be what lets the map settle
-    useful = reachable(wanted, links.target, links.source)
+    useful = reachable(wanted, form.targets, form.sources)
     for lever in goal.levers:
         if not useful[lever.concept]:
             message = f"no link leads from the lever {spell(form.concepts.names[lever.concept])} to this goal"

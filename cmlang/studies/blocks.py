@@ -9,6 +9,7 @@ from cmlang.ir.blocks import Case, Expectation, Goal, Model, Scenario, Sweep, ca
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.conditions import Cells
 from cmlang.studies.expectations import judge
+from cmlang.studies.outside import outside_training
 from cmlang.studies.results import Run, SweepResult, Verdict
 from cmlang.studies.runs import RunReader
 from cmlang.studies.simulator import Simulator
@@ -41,12 +42,19 @@ class Blocks:
         for name in names:
             self._plan(name)
         self._run_scenarios([case for case in cases if isinstance(case, Scenario)])
+        for run in (baseline, *map(self._runs.__getitem__, cases)) if model.map.predictions else ():
+            run["outside"] = outside_training(run, model.map)
         self._add_spreads(baseline, cases)
         self._judge([baseline], None, [settings], model.expectations)
         return baseline, {name: self._result(name) for name in names}
 
     def _traced(self, expectations: Sequence[Expectation]) -> bool:
-        return self.trace or (bool(expectations) and any(each.when for each in expectations))
+        # What a network is fed on the way must be checked too.
+        return (
+            self.trace
+            or bool(self.model.map.predictions)
+            or (bool(expectations) and any(each.when for each in expectations))
+        )
 
     def _plan(self, name: str) -> None:
         goals = [case for case in cases_of(self.model.blocks[name]) if isinstance(case, Goal)]
@@ -85,7 +93,7 @@ class Blocks:
 
     def _add_spreads(self, baseline: Run, cases: list[Case]) -> None:
         map = self.model.map
-        if not map.errors and not any(
+        if not (map.errors or map.predictions) and not any(
             links.uncertain.any() for links in {map.links, *(self._played[case].links for case in cases)}
         ):
             return

@@ -20,6 +20,17 @@ class Cut(TypedDict):
     value: float
 
 
+class Outside(TypedDict):
+    """The network behind `concept` gets this `value` for an input that training met within `low`..`high`."""
+
+    concept: str
+    network: str
+    input: str
+    value: float
+    low: float
+    high: float
+
+
 class ConditionResult(TypedDict):
     """`value` is uncut, and from `at`, the period that comes closest to a miss."""
 
@@ -133,6 +144,7 @@ class Run(TypedDict):
     high: dict[str, float] | None
     values: dict[str, float]
     cuts: list[Cut]
+    outside: NotRequired[list[Outside]]
     periods: NotRequired[list[int]]
     trace: NotRequired[dict[str, list[float]]]
     change: NotRequired[dict[str, float] | None]

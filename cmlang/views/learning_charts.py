@@ -8,8 +8,9 @@ from cmlang.arrays import Flags, Floats, Ints
 from cmlang.charts import Chart, Plot, Series, Shades
 from cmlang.ir.learning import Network
 from cmlang.learn.fit import Learned
-from cmlang.networks.examples import Examples, in_time_order
+from cmlang.networks.examples import Examples
 from cmlang.networks.kinds import kind_named
+from cmlang.networks.splitting import in_time_order
 from cmlang.networks.training import Trained
 from cmlang.tables.frame import Frame
 from cmlang.views.captions import Captions

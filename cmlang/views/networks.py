@@ -18,6 +18,11 @@ def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
     inputs, rows = listed(result["inputs"], most=8), counted(result["train"]["rows"], "row")
     what = f"{listed(result['targets'])} from {inputs}" if result["targets"] else inputs
     yield f"{what}, learned on {rows} of {spell(result['data'])}."
+    if shares := result.get("strongest"):
+        yield Listing(
+            ["Strongest on the training rows", "share"],
+            [[name, f"{share:.0%}"] for name, share in shares.items()],
+        )
     yield from kind_named(result["kind"]).describe(dict(result))
     if "naive" not in result:
         return
@@ -43,7 +48,7 @@ def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
 
 def network_lines(result: Mapping[str, Any]) -> Parts:
     sections = (
-        paragraph(part)
+        [line for text in part.split("\n") for line in paragraph(text)]
         if isinstance(part, str)
         else table(part.header, [list(map(cell, row)) for row in part.rows])
         for part in network_parts(result)

@@ -1,9 +1,10 @@
 """All the results of a run, as the sections that the terminal and the report share."""
 
-from cmlang.studies.results import Results, Run
+from cmlang.studies.results import Results, Run, runs_of
 from cmlang.text import counted, link_text, listed
 from cmlang.views.captions import Captions
 from cmlang.views.fits import fit_lines
+from cmlang.views.layout import figure
 from cmlang.views.panels import panel_lines
 from cmlang.views.parts import Parts, Section, paragraph
 from cmlang.views.plans import plan_lines
@@ -23,7 +24,13 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         text = f"Pruning drops {counted(len(pruned), 'link')}: {links}."
         sections.append(Section("", paragraph(text), ("pruned",)))
     if "baseline" in results and with_baseline:
-        sections.append(Section("Baseline", run_lines(results["baseline"], caption, trace), ("baseline",)))
+        sections.append(
+            Section(
+                "Baseline",
+                run_lines(results["baseline"], caption, trace) + _outside([results["baseline"]], caption),
+                ("baseline",),
+            )
+        )
     elif "baseline" not in results and not results["blocks"]:
         sections.append(Section("", paragraph("This model has no concepts.")))
     for name, run in results["blocks"].items():
@@ -35,6 +42,7 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
             parts = _group(run["cases"][0]) + sweep_lines(run["cases"], caption)
         else:
             parts = _group(run) + (plan_lines if "plan" in run else run_lines)(run, caption, trace)
+        parts += _outside(runs_of(run), caption)
         sections.append(Section(f"{run['kind'].capitalize()} {name}", parts, ("blocks", name)))
     if key := sensitivity_key(part for section in sections for part in section.parts):
         sections.append(Section("", key))
@@ -42,6 +50,25 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         met = f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."
         sections.append(Section("", paragraph(met), ("expectations",)))
     return sections
+
+
+def _outside(runs: list[Run], caption: Captions) -> Parts:
+    found = sorted(
+        (each for run in runs for each in run.get("outside", ())),
+        key=lambda each: max(each["low"] - each["value"], each["value"] - each["high"]),
+    )
+    return [
+        part
+        for each in {(each["network"], each["input"]): each for each in found}.values()
+        for part in [
+            "",
+            *paragraph(
+                f"Outside the training data: {caption(each['input'])} reaches {figure(each['value'])}, and "
+                f"{each['network']} learned from {figure(each['low'])} to {figure(each['high'])} only. "
+                f"Its {caption(each['concept'])} there is a guess."
+            ),
+        ]
+    ]
 
 
 def _group(run: Run) -> Parts:

@@ -8,7 +8,12 @@ from cmlang.views.captions import Captions
 from cmlang.views.layout import figures, percent
 from cmlang.views.parts import Part, Parts, Table, paragraph, table
 
-_SOURCES = {"weights": "the uncertain weights", "fit": "the learned weights", "panel": "the panel's members"}
+_SOURCES = {
+    "weights": "the uncertain weights",
+    "fit": "the learned weights",
+    "ensemble": "the ensemble's members",
+    "panel": "the panel's members",
+}
 _MOST_TARGETS = 3
 _HEADING = "Links worth asking about"
 

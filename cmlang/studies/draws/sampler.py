@@ -13,7 +13,7 @@ from cmlang.ir.panels import Panel
 
 # A stream of random numbers for each key. The same key gives the same stream again.
 Streams: TypeAlias = Callable[..., np.random.Generator]
-_PANEL_STREAM, _FIT_STREAM = 2, 3
+_PANEL_STREAM, _FIT_STREAM, _MEMBER_STREAM = 2, 3, 4
 _DRAWS_FOR_ENDS = 2_000
 
 
@@ -65,13 +65,15 @@ def _placed_errors(form: MatrixForm, learned: Ints) -> list[tuple[int, Ints, Joi
 class Sampler:
     """`unknown` gives each of the form's links its row among the uncertain `keys`, or -1.
 
-    Its arrays have a row for each link, and then for each of the form's drawn biases.
+    Its arrays have a row for each link, and then for each of the form's drawn biases and members.
     """
 
     def __init__(self, form: MatrixForm, keys: dict[int, int]) -> None:
         self.form, links = form, form.links
         uncertain = np.flatnonzero(links.uncertain)
-        self.nominal: Floats = np.append(links.weight, form.bias[form.drawn_biases])
+        self.nominal: Floats = np.concatenate(
+            [links.weight, form.bias[form.drawn_biases], [-1.0] * len(form.drawn_members)]
+        )
         self.unknown: Ints = np.full(len(self.nominal), -1)
         self.unknown[uncertain] = [keys[key] for key in links.keys()[uncertain].tolist()]
         shapes = np.array([weight.shape for weight in links.stated[uncertain]], dtype=str)
@@ -90,7 +92,10 @@ class Sampler:
     @property
     def sources(self) -> list[str]:
         return (
-            ["weights"] * bool(self._declared) + ["fit"] * bool(self._errors) + ["panel"] * bool(self._panels)
+            ["weights"] * bool(self._declared)
+            + ["fit"] * bool(self._errors)
+            + ["panel"] * bool(self._panels)
+            + ["ensemble"] * bool(self.form.drawn_members)
         )
 
     @property
@@ -98,10 +103,16 @@ class Sampler:
         """Where some weight is given that has no lowest or highest value."""
         normal = [rows[sd[:, 0] > 0] for kind, rows, (*_, sd) in self._declared if kind is _normal]
         links, concepts = self.form.links, self.form.concepts
-        return [links.place(int(rows[0])) for rows in normal if len(rows)] + [
-            links.place(int(rows[0])) if rows[0] < len(links) else concepts[error.concept].places["bias"]
-            for _, rows, error in self._errors
-        ]
+        drawn = (each for each in self.form.map.predictions if each.network in self.form.drawn_members)
+        places = [concepts[each.concept].places["by"] for each in drawn]
+        return (
+            places
+            + [links.place(int(rows[0])) for rows in normal if len(rows)]
+            + [
+                links.place(int(rows[0])) if rows[0] < len(links) else concepts[error.concept].places["bias"]
+                for _, rows, error in self._errors
+            ]
+        )
 
     def _at_levels(self, levels: Callable[[Ints], Floats], count: int) -> Floats:
         if len(self._declared) == 1 and len(self._declared[0][1]) == len(self.unknown):
@@ -117,6 +128,10 @@ class Sampler:
     def draw(self, levels: Floats, streams: Streams) -> Floats:
         """links x draws, from `levels` in 0..1, which are unknowns x draws."""
         weights = self._at_levels(levels.__getitem__, levels.shape[1])
+        for at, count in enumerate(self.form.drawn_members.values()):
+            weights[at - len(self.form.drawn_members)] = streams(_MEMBER_STREAM, at).integers(
+                count, size=levels.shape[1]
+            )
         if self._errors:
             ranks = sum(error.root.shape[1] for error in self.form.map.errors)
             noise = streams(_FIT_STREAM).standard_normal((ranks, levels.shape[1]))

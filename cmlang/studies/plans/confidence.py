@@ -147,7 +147,7 @@ def _most_draws(trials: Trials) -> float:
 def _planned(problem: Likely, descent: Descent, start: Floats, confidence: float) -> Local:
     """The best plan for the planning draws."""
     trials, form = problem.trials, problem.trials.drawn.form
-    if form.settings.dendritic and form.linear.all() and confidence >= 0.5:
+    if form.settings.dendritic and form.linear.all() and not form.map.predictions and confidence >= 0.5:
         start, is_best = problem.approached(start, descent)
         if is_best:
             return problem.near(start)

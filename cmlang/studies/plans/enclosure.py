@@ -36,6 +36,8 @@ def interval_backend(wiring: Wiring, weights: Floats) -> Product:
 
 def lowest_margins(trials: Trials, plan: Floats, ends: Weights) -> Floats | None:
     """For each cell, a margin that no weights can go below. None where that cannot be shown."""
+    if trials.form.map.predictions:
+        return None
     bounds = Weights(ends.base[:, LOW:], ends.own[:, LOW:])
     outcome = (_by_periods if trials.idle.settings.dendritic else _iterated)(trials, plan, bounds)
     return None if outcome is None else trials.cells.margins(outcome).min(axis=1)

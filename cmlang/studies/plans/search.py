@@ -18,7 +18,9 @@ _MOST_STEPS_RUN = 80_000
 
 
 def has_thresholds(trials: Trials) -> bool:
-    return bool(trials.stepped[trials.drawn.form.links.target].any())
+    form = trials.drawn.form
+    classes = not all(each.predictor.smooth for each in form.map.predictions)
+    return classes or bool(trials.stepped[form.links.target].any())
 
 
 class Against:

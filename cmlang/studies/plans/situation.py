@@ -40,11 +40,15 @@ class Situation:
             [batch.forced_at(step + 1, form.fixed)[0][:, 0] for step in range(len(self.periods))]
         )
         self.lever_concepts = np.array([lever.concept for lever in goal.levers], dtype=np.intp)
-        live = ~self.held[:, links.target].all(axis=0)
-        sources, targets = links.source[live], links.target[live]
+        live = ~self.held[:, form.targets].all(axis=0)
+        sources, targets = form.sources[live], form.targets[live]
         moved = reachable(form.concepts.marked(self.lever_concepts), sources, targets)
         self.matters = moved & reachable(form.concepts.marked(np.array(goal.targets)), targets, sources)
-        self._on_the_way = live & self.matters[links.source] & self.matters[links.target]
+        on_the_way = live & self.matters[form.sources] & self.matters[form.targets]
+        self._on_the_way, self._passed = (
+            on_the_way[: len(links)],
+            form.concepts.marked(form.targets[on_the_way]),
+        )
         self.links = links.take(self._on_the_way)
         self.order: Ints = np.concatenate([stage.concepts for stage in form.stages])
 
@@ -52,8 +56,8 @@ class Situation:
         return np.array([period - self.periods.start for period in condition.periods(self.periods)])
 
     def nonlinear(self) -> Ints:
-        """The squashed or selective concepts that stand between a lever and a target."""
-        return np.flatnonzero(self.form.concepts.marked(self.links.target) & ~self.form.linear)
+        """The squashed, selective or predicted concepts that stand between a lever and a target."""
+        return np.flatnonzero(self._passed & (~self.form.linear | self.form.map.predicted))
 
     def reach(self, raised_up: Floats, raised_down: Floats) -> Reach:
         """From bounds, periods x levers, on what each lever has been raised and lowered by so far."""
