@@ -25,8 +25,9 @@ from click.testing import CliRunner
 import cmlang
 from cmlang import limits
 from cmlang.cli import COMMANDS, cm
-from cmlang.ir.settings import SQUASH_SHAPES, FitSettings, GoalSettings, MapSettings, declared
+from cmlang.ir.settings import SQUASH_SHAPES, FitSettings, GoalSettings, MapSettings, Squash, declared
 from cmlang.learn.summary import FitResult
+from cmlang.networks.base import Validated
 from cmlang.networks.kinds import KINDS, kind_named
 from cmlang.studies import results
 
@@ -112,18 +113,27 @@ def test_links_lead_somewhere():
             assert anchor in [each.lower().replace(" ", "-") for each in headings], f"{page.name}: {link}"
 
 
-def table(page, heading):
+def table(pages, heading):
     """Maps each name in a first column with this heading to the rest of its row."""
-    bodies = re.findall(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", read(f"docs/{page}"), re.M)
+    text = "\n".join(read(f"docs/{page}") for page in pages.split())
+    bodies = re.findall(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", text, re.M)
     rows = [line.strip("| ").split(" | ") for line in "".join(bodies).splitlines()]
     return {name: cells for first, *cells in rows for name in re.findall(r"`(.+?)`", first)}
 
 
+def shared_by(kind):
+    return "every kind" + "|every neural kind" * issubclass(kind_named(kind).settings, Validated)
+
+
+NETWORK_PAGES = "networks.md neural.md"
 SETTINGS = [
     ("language.md", "Setting", MapSettings),
     ("goals.md", "Setting", GoalSettings),
     ("learning.md", "Setting", FitSettings),
-    *(("networks.md", f"Setting of (?:every kind|{kind})", kind_named(kind).settings) for kind in KINDS),
+    *(
+        (NETWORK_PAGES, f"Setting of (?:{shared_by(kind)}|{kind})", kind_named(kind).settings)
+        for kind in KINDS
+    ),
 ]
 
 
@@ -137,6 +147,8 @@ def test_settings_tables_match_the_code(page, heading, settings):
         assert all(f"`{word}`" in shown + meaning for word in words)
         if field.default is None:
             assert shown in ("none", "by rule", "by kind")
+        elif isinstance(field.default, Squash):
+            assert shown == f"`{field.default.name}`"
         elif isinstance(field.default, range):
             assert shown == f"`{field.default[0]}..{field.default[-1]}`"
         else:
@@ -179,3 +191,14 @@ def test_the_tables_of_networks_match_what_the_examples_give(tmp_path):
         assert set(network.data) - common == set(table("networks.md", f"Key of {network.data['kind']}"))
         network.save(tmp_path / "saved.json", force=True)
         assert set(json.loads(read(tmp_path / "saved.json"))) == set(table("networks.md", "Key of the file"))
+
+
+@pytest.mark.parametrize("kind", ["mlp", "selective", "anfis", "ensemble"])
+def test_the_tables_of_neural_kinds_match_their_results(kind):
+    member = "selective one { copies = 2 }" * (kind == "ensemble")
+    text = f'data years = "years.csv"\n{kind} net {{\npredict activity from lag(activity, 1..2)\n{member}\n}}'
+    result = cmlang.loads(text, name=str(ROOT / "models/sunspots/net.cm")).network("net").data
+    common = set(table("networks.md", "Key of every kind"))
+    assert set(result) - common == set(table("neural.md", f"Key of {kind}"))
+    further = set(table("neural.md", "Further score of an ensemble")) if member else set()
+    assert set(result["test"]) - set(table("networks.md", "Score")) == further
