@@ -8,11 +8,14 @@ import numpy as np
 
 from cmlang import limits
 from cmlang.arrays import Floats
+from cmlang.charts import Chart, Shades
 from cmlang.ir.settings import SettingType, setting, words
 from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
 from cmlang.networks.coding import Coding
 from cmlang.networks.coefficients import checked_design
 from cmlang.text import counted, listed
+
+_MOST_DRAWN = 30
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,15 @@ class Factors(Kind):
         if over := [name for name, share in shared.items() if share > 1]:
             shown.append(f"A communality above 1 is impossible ({listed(over)}), so try fewer factors.")
         return shown
+
+    def charts(self, result: Details) -> list[Chart]:
+        loadings = result["loadings"]
+        names = list(loadings)[:_MOST_DRAWN]
+        values = np.array([list(loadings[name].values()) for name in names])
+        texts = [[f"{value:z.2f}" for value in row] for row in values.tolist()]
+        some = f" These are the first {len(names)} of {len(loadings):,}." * (len(names) < len(loadings))
+        table = Shades("", names, list(result["explained"]), values, texts)
+        return [Chart("loadings", f"How strongly each column goes with each factor.{some}", [table])]
 
 
 def _rotated(plain: Floats, rotate: str) -> Floats:

@@ -8,6 +8,7 @@ from cmlang.arrays import Flags, Floats, Ints
 from cmlang.charts import Chart, Plot, Series, Shades
 from cmlang.ir.learning import Network
 from cmlang.learn.fit import Learned
+from cmlang.networks.base import Details
 from cmlang.networks.examples import Examples
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.splitting import in_time_order
@@ -15,7 +16,7 @@ from cmlang.networks.training import Trained
 from cmlang.tables.frame import Frame
 from cmlang.views.captions import Captions
 
-_MOST_PANELS, _MOST_POINTS, _MOST_CLASSES, _MOST_LOADINGS = 9, 1_500, 20, 30
+_MOST_PANELS, _MOST_POINTS, _MOST_CLASSES = 9, 1_500, 20
 
 
 def _against(
@@ -62,8 +63,6 @@ def fit_charts(learned: Learned, caption: Captions) -> Iterator[Chart]:
 def network_charts(network: Network, trained: Trained, examples: Examples) -> Iterator[Chart]:
     coding, result = trained.coding, trained.result
     yield from kind_named(trained.kind).charts(result)
-    if "loadings" in result:
-        yield _loadings(result["loadings"])
     if coding.classes and len(coding.classes) <= _MOST_CLASSES:
         part = "test" if "test" in result else "train"
         yield _confusion(coding.classes, result[part]["confusion"], "test" if part == "test" else "training")
@@ -74,24 +73,25 @@ def network_charts(network: Network, trained: Trained, examples: Examples) -> It
             for at, name in enumerate(coding.targets[:_MOST_PANELS])
         ]
         yield Chart("fitted", "Fitted against observed.", panels)
-    curves = {"training": result.get("history"), "validation": result.get("validation_history")}
-    series = [Series(name, range(1, len(errors) + 1), errors) for name, errors in curves.items() if errors]
-    if series and len(series[0].y) > 1:
-        positive = min(min(each.y) for each in series) > 0
-        yield Chart(
-            "learning",
-            "The error as training went on.",
-            [Plot("", series, "epoch", "error", logarithmic=positive)],
-        )
+    if len(result.get("history", ())) > 1:
+        yield _learning(result)
 
 
-def _loadings(loadings: dict[str, dict[str, float]]) -> Chart:
-    names = list(loadings)[:_MOST_LOADINGS]
-    values = np.array([list(loadings[name].values()) for name in names])
-    texts = [[f"{value:z.2f}" for value in row] for row in values.tolist()]
-    some = f" These are the first {len(names)} of {len(loadings):,}." * (len(names) < len(loadings))
-    table = Shades("", names, list(loadings[names[0]]), values, texts)
-    return Chart("loadings", f"How strongly each column goes with each factor.{some}", [table])
+def _learning(result: Details) -> Chart:
+    """A network that grows has an error for each number of `neurons`, from none on."""
+    first, step = (0, "neurons") if "neurons" in result else (1, "epoch")
+    curves = {"training": result["history"], "validation": result.get("validation_history")}
+    series = [Series(name, range(first, first + len(own)), own) for name, own in curves.items() if own]
+    plot = Plot(
+        "",
+        series,
+        step,
+        "error" if "classes" in result else "RMSE",
+        divider=(result["neurons"], "kept") if "neurons" in result else None,
+        logarithmic=min(min(each.y) for each in series) > 0,
+    )
+    text = "as neurons were added" if "neurons" in result else "as training went on"
+    return Chart("learning", f"The error {text}.", [plot])
 
 
 def _confusion(classes: Sequence[str], confusion: dict[str, dict[str, int]], part: str) -> Chart:

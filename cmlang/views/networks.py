@@ -1,6 +1,8 @@
 """A network's results and answers in words and tables."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from cmlang.networks.base import Listing
@@ -13,14 +15,29 @@ from cmlang.views.parts import Parts, paragraph, spaced, table
 _MOST_CLASSES = 12
 
 
+def _with_lags_joined(names: Sequence[str]) -> list[str]:
+    """Three or more lags of one column in a row become "x[-1] to x[-3]"."""
+
+    def run_of(item: tuple[int, str]) -> tuple[str, int]:
+        at, name = item
+        lagged = re.fullmatch(r"(.*)\[-(\d+)\]", name)
+        return (lagged[1] + "[", int(lagged[2]) - at) if lagged else (name, at)
+
+    runs = ([name for _, name in run] for _, run in groupby(enumerate(names), run_of))
+    return [name for run in runs for name in ([f"{run[0]} to {run[-1]}"] if len(run) > 2 else run)]
+
+
 def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
     """Paragraphs and tables, in reading order."""
-    inputs, rows = listed(result["inputs"], most=8), counted(result["train"]["rows"], "row")
+    inputs, rows = (
+        listed(_with_lags_joined(result["inputs"]), most=8),
+        counted(result["train"]["rows"], "row"),
+    )
     what = f"{listed(result['targets'])} from {inputs}" if result["targets"] else inputs
     yield f"{what}, learned on {rows} of {spell(result['data'])}."
     if shares := result.get("strongest"):
         yield Listing(
-            ["Strongest on the training rows", "share"],
+            ["Strongest on the training rows", "share of the effect"],
             [[name, f"{share:.0%}"] for name, share in shares.items()],
         )
     yield from kind_named(result["kind"]).describe(dict(result))

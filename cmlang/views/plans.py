@@ -81,8 +81,8 @@ def _chance(run: Run, caption: Captions) -> Parts:
         verb = "confirms" if reaches_goal(plan) else "does not confirm"
         text += f" in {assurance['draws']:,} fresh draws, and at least {least} after their sampling error."
         return paragraph(f"{text} That {verb} the {percent(confidence)} asked for.")
-    advice = " For a safer plan, add: confidence = 95%" if reaches_goal(plan) and chance < 0.95 else ""
-    return paragraph(f"{text}.{advice}")
+    advice = paragraph('The line "confidence = 95%" in the goal asks for a safer plan.')
+    return paragraph(f"{text}.") + advice * (reaches_goal(plan) and chance < 0.95)
 
 
 def _spread(run: Run, caption: Captions) -> Parts:

@@ -23,7 +23,8 @@ def ending(run: Run) -> Parts:
         )
     if run["status"] == "unsettled":
         return paragraph(
-            f"No equilibrium: the values are still moving after {steps}. --trace shows their path."
+            f"No equilibrium: the values are still moving after {steps}. "
+            'Their path is in the output of "cm run --trace".'
         )
     return (
         []

@@ -81,7 +81,7 @@ def _scenarios(cases: list[Run], caption: Captions) -> Parts:
 
 
 def _cut_short(shown: int, rows: int) -> list[str]:
-    return [f"These are the first {shown:,} of {rows:,} rows; --csv gives all."] * (shown < rows)
+    return [f'These are the first {shown:,} of {rows:,} rows; "cm run --csv" lists all.'] * (shown < rows)
 
 
 def _notes(notes: list[str], cases: list[Run], caption: Captions) -> Parts:
@@ -128,5 +128,5 @@ def _goals(cases: list[Run], caption: Captions) -> Parts:
     if any(plan["assurance"]["by"] == "search" for plan in plans if "assurance" in plan):
         notes.append("A worst case for 100% comes from a search, and is not proved.")
     if plans[0]["steps"]:
-        notes.append("+ is a lever's total rise. --csv gives each plan by period.")
+        notes.append('+ is a lever\'s total rise. "cm run --csv" lists each plan by period.')
     return table([", ".join(cases[0]["vary"]), *header], rows[:_MOST_ROWS]) + _notes(notes, cases, caption)
