@@ -22,7 +22,9 @@ YEARS = 6
 DIGITS = ["abcdef", "bc", "abdeg", "abcdg", "bcfg", "acdfg", "acdefg", "abc", "abcdefg", "abcdfg"]
 
 
-@pytest.mark.parametrize("path", sorted(MODELS.rglob("*.cm")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize(
+    "path", sorted(MODELS.rglob("*.cm")), ids=lambda path: f"{path.parent.name}/{path.stem}"
+)
 def test_model_meets_its_expectations_without_warnings(path):
     model = cmlang.load(path)
     result = model.run()
@@ -138,6 +140,39 @@ def test_public_tables_are_those_that_statsmodels_ships(name, path):
     assert "public domain" in source.COPYRIGHT.lower()
     ours = pd.read_csv(MODELS / path).select_dtypes("number")
     np.testing.assert_allclose(ours, source.load_pandas().data, rtol=1e-12)
+
+
+def test_economy_table_follows_from_the_one_that_statsmodels_ships():
+    source, ours = (
+        sm.datasets.macrodata,
+        pd.read_csv(MODELS / "economy" / "quarters.csv", parse_dates=["date"]),
+    )
+    assert "public domain" in source.COPYRIGHT.lower()
+    theirs = source.load_pandas().data
+    growth = 100 * theirs[["realgdp", "realcons", "realinv", "realgovt", "realdpi", "m1"]].pct_change()
+    expected = growth.join(theirs[["infl", "tbilrate", "unemp"]])[1:]
+    np.testing.assert_allclose(ours.drop(columns="date"), expected, atol=0.00051)
+    assert (ours.date.dt.year + ours.date.dt.quarter / 10).tolist() == (theirs.year + theirs.quarter / 10)[
+        1:
+    ].tolist()
+
+
+def test_plan_through_the_network_is_as_cheap_as_a_grid_of_its_own_answers_allows(tmp_path):
+    model, days = cmlang.load(MODELS / "plant" / "network.cm"), sm.datasets.stackloss.load_pandas().data
+    warming = np.polyfit(days.AIRFLOW, days.WATERTEMP, 1)[0]
+    air, water = (each.ravel() for each in np.meshgrid(np.linspace(-15, 0, 301), np.linspace(-3, 0, 16)))
+    grid = pd.DataFrame({"airflow": 70 + air, "watertemp": 24 + warming * air + water})
+    grid.to_csv(tmp_path / "grid.csv", index=False)
+    loss = np.array(model.network("losses").predict(tmp_path / "grid.csv").data["predictions"]["stackloss"])
+    cheapest = (-2 * air - water)[loss <= 18].min()
+    assert cheapest - 0.3 <= model.run().blocks["cleaner"]["plan"]["cost"] <= cheapest + 1e-3
+
+
+def test_lags_in_a_row_are_named_as_one_range():
+    inputs = "lag(activity, 1..3), lag(activity, 5..6)"
+    text = f'data years = "years.csv"\nregression r {{ predict activity from {inputs} }}'
+    shown = " ".join(repr(cmlang.loads(text, name=str(MODELS / "sunspots" / "r.cm")).run()).split())
+    assert "from activity[-1] to activity[-3], activity[-5] and activity[-6], learned" in shown
 
 
 def test_safe_plant_plan_has_its_chance_under_the_covariance_that_statsmodels_gives():
