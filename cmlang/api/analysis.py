@@ -125,6 +125,11 @@ def simplified(
         simpler = pruned(map, rules + ([Prune("top", top, None, place)] if top is not None else []))
     name = str(path or Path(checked.document.source.name).with_suffix(".cm"))
     written = _in_own_words(checked, simpler, name)
+    if written is None and map.predictions:
+        message = (
+            "this model cannot be pruned in its own words, and written afresh it would lose its networks"
+        )
+        raise error(message, None, "add a prune line to it, or give these links a weight of 0")
     if written is None:
         flat = replace(checked.model, map=simpler, prunes=())
         content, losses = converted(flat, simpler, Path(name).with_suffix(".cm"), None)
@@ -135,6 +140,14 @@ def simplified(
             raise error(message, None, "drop fewer links") from None
         notes += ["The model is written afresh, as cm convert would, without comments."] * _is_text(checked)
         notes += [f"{loss[0].upper()}{loss[1:]}." for loss in losses]
+    # `strongest` chooses by the links, so such a network is trained again, as it will be for the new file.
+    written.networks |= {
+        name: each for name, each in checked.networks.items() if not checked.stated.networks[name].strongest
+    }
+    written.make_ready(workers)
+    notes += ["A network's inputs, and the links that it replaces, are never dropped."] * bool(
+        map.predictions
+    )
     differences, remarks = comparison.differences(Simulator(written.maps, BACKENDS["auto"]))
     on = None if target is None else map.concepts.names[target]
     judged = [differences[on]] if on is not None else list(differences.values())

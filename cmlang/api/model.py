@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -167,12 +168,27 @@ class Model:
         return study
 
     def to_pandas(self) -> Any:
-        """The links, with the weights that a run uses, as a DataFrame."""
+        """The links, with the weights that a run uses, as a DataFrame.
+
+        A network's inputs stand in for the links that it replaces. They have a note, and no weight.
+        """
         import pandas
+
+        from cmlang.ir.links import Links
+        from cmlang.studies.analysis.slopes import input_links
 
         self._checked.make_ready(Workers())
         map = self._checked.maps.own
-        links, names = map.links.take(map.links.present), np.array(map.concepts.names, dtype=object)
+        notes = [
+            f"input of {each.network}" + f", lag {lag}" * (lag > 0)
+            for each in map.predictions
+            for lag in each.lags.tolist()
+        ]
+        inputs = replace(
+            input_links(map), weight=np.full(len(notes), np.nan), note=np.array(notes, dtype=object)
+        )
+        links = Links.joined([map.links.take(map.links.present & ~map.replaced), inputs])
+        names = np.array(map.concepts.names, dtype=object)
         ends = {"from": names[links.source], "to": names[links.target]}
         return pandas.DataFrame(ends | {"weight": links.weight, "after": links.delay, "note": links.note})
 

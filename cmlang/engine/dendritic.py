@@ -8,7 +8,7 @@ from cmlang.engine.adders import Adder, Signals
 from cmlang.engine.backends import Wiring, dense_matrices
 from cmlang.engine.batch import Batch, Outcome, Status
 from cmlang.engine.form import MatrixForm, Stage
-from cmlang.engine.loops import RUNAWAY_GAIN, gain_bound, overflow, runaway_loops, spectral_radius
+from cmlang.engine.loops import RUNAWAY_GAIN, gain_bound, runaway_loops, spectral_radius
 from cmlang.ir.settings import MOST_FREE_STEPS
 
 
@@ -60,7 +60,7 @@ class _Evaluation:
             if burst.any():
                 if self.batch.strict:
                     concepts = self.form.concepts.marked(level.stage.concepts[burst.any(axis=1)])
-                    raise overflow(self.form.concepts, self.form.links, concepts, when)
+                    raise self.form.overflow(concepts, when)
                 self.settled &= ~burst.any(axis=0)
                 for values in (self.uncut, self.signals.all):
                     np.nan_to_num(values, copy=False, posinf=0.0, neginf=0.0)

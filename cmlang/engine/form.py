@@ -9,11 +9,12 @@ from cmlang import limits
 from cmlang.arrays import Flags, Floats, Ints, group_positions, number_distinct
 from cmlang.diagnostics import CmError, error
 from cmlang.engine.backends import Wiring
-from cmlang.engine.graph import components
-from cmlang.engine.loops import runaway_loops
+from cmlang.engine.graph import components, reachable
+from cmlang.engine.loops import overflow, runaway_loops
 from cmlang.engine.readers import Reader
 from cmlang.ir.maps import Map
 from cmlang.ir.settings import LINEAR, SQUASH_SHAPES, Squash
+from cmlang.text import listed, spell
 
 
 class Stage(NamedTuple):
@@ -55,7 +56,7 @@ class MatrixForm:
 
         # Drawn weights have a row for each link, and then one for the bias of each of these concepts.
         learned = (each.concept for each in map.errors if drawn and len(each.mean) > len(each.keys))
-        self.drawn_biases: Ints = np.fromiter(learned, np.intp)
+        self.drawn_biases: Ints = np.fromiter((at for at in learned if not map.predicted[at]), np.intp)
 
         # After those comes a row for each of these ensembles, which says which member a draw uses.
         self.drawn_members = {
@@ -198,6 +199,25 @@ class MatrixForm:
             Reader(each, signals[len(self.links) :][predicted == each.concept], rows.get(each.network))
             for each in sorted(self.map.predictions, key=lambda each: parts.depth[parts.label[each.concept]])
             if each.concept in concepts
+        )
+
+    def overflow(self, burst: Flags, when: str, remembers: bool = False) -> CmError:
+        """Blames a loop through a network if one feeds the concepts that burst, and else the links."""
+        concepts, parts = self.concepts, components(self.size, self.sources, self.targets)
+        looped = parts.label[self.sources] == parts.label[self.targets]
+        suspects = concepts.marked(self.targets[looped]) & self.map.predicted
+        suspects &= reachable(burst, self.targets, self.sources)
+        if not suspects.any():
+            return overflow(concepts, self.links, burst, when, remembers)
+        blamed, first = concepts[int(suspects.argmax())], concepts.names[int(burst.argmax())]
+        members = np.flatnonzero(parts.label == parts.label[suspects.argmax()]).tolist()
+        message = (
+            f"{spell(first)} overflows {when}, and is fed by a loop of "
+            f"{listed([spell(concepts.names[at]) for at in members], most=6)}, "
+            f"through the network {spell(blamed.by or '')}"
+        )
+        return error(
+            message, blamed.places["by"], "weaken a link of that loop, or give a concept in it a range"
         )
 
     def faults(self) -> list[CmError]:

@@ -9,7 +9,6 @@ from cmlang.engine.adders import Adder, Signals
 from cmlang.engine.batch import FOREVER, Batch, Outcome, Status
 from cmlang.engine.endings import Cycling, Settling
 from cmlang.engine.form import MatrixForm
-from cmlang.engine.loops import overflow
 from cmlang.ir.settings import MOST_FREE_STEPS
 
 
@@ -142,9 +141,8 @@ class _Iteration:
         if burst.any():
             runs = burst.any(axis=0) & self.going
             if runs.any() and self.batch.strict:
-                form, when = self.form, f"at step {step:,}"
                 remembers = self.remembers is not None
-                raise overflow(form.concepts, form.links, burst[:, runs.argmax()], when, remembers)
+                raise self.form.overflow(burst[:, runs.argmax()], f"at step {step:,}", remembers)
             self.signals.now[burst] = 0.0
             self._end(runs, Status.UNSETTLED, step)
 

@@ -144,7 +144,10 @@ class Predictor(Protocol):
 
 
 class Prediction(NamedTuple):
-    """Input k is `sources[k]` as it was `lags[k]` steps ago. Training met it within `low[k]`..`high[k]`."""
+    """Input k is `sources[k]` as it was `lags[k]` steps ago. Training met it within `low[k]`..`high[k]`.
+
+    `examples` is inputs x some of the training rows, evenly spaced.
+    """
 
     concept: int
     network: str
@@ -153,6 +156,7 @@ class Prediction(NamedTuple):
     low: Floats
     high: Floats
     predictor: Predictor
+    examples: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +186,11 @@ class Map:
     @cached_property
     def predicted(self) -> Flags:
         return self.concepts.marked(np.array([each.concept for each in self.predictions], dtype=np.intp))
+
+    @cached_property
+    def replaced(self) -> Flags:
+        """The links whose place a network has taken."""
+        return self.predicted[self.links.target]
 
     @cached_property
     def reads(self) -> tuple[Ints, Ints, Ints]:

@@ -16,6 +16,8 @@ from cmlang.networks.training import Trained
 from cmlang.resolve.predicted import concepts_read, target_of
 from cmlang.text import counted, spell
 
+_KEPT_EXAMPLES = 500
+
 
 class _Predictor:
     """Its inputs are the distinct pairs of a column and a lag, and `reading` says which each feature uses."""
@@ -72,6 +74,7 @@ def _prediction(map: Map, concept: int, network: Network, trained: Trained, exam
         seen.min(axis=1),
         seen.max(axis=1),
         _Predictor(trained, reading, target_of(concepts, concept, network), classes),
+        seen[:, :: -(-len(rows) // _KEPT_EXAMPLES)].copy(),
     )
 
 

@@ -9,6 +9,7 @@ from cmlang.diagnostics import FilePlace, Place, Span
 from cmlang.lsp.outline import Declaration, Files, Outline
 from cmlang.lsp.roles import NAMED, Role, Word, words
 from cmlang.lsp.vocabulary import takes_links, vocabulary
+from cmlang.networks.kinds import KINDS
 from cmlang.text import spell
 
 _TAKE_LAYERS = ("->", "prune")
@@ -65,6 +66,8 @@ def _offers(word: Word, visible: list[Declaration], before: str) -> Iterator[Off
             if each.role != role or own or (role == "scenario" and each.name == line.owner):
                 continue
             if word.declares and line.head != "concept":  # only a concept is often declared again
+                continue
+            if role == "block" and each.kind not in KINDS:  # only `by` refers to a block
                 continue
             if each.kind != "layer" or starts_line or line.head in _TAKE_LAYERS:
                 yield Offer(spell(each.name), role, each.shown)

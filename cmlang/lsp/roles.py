@@ -43,6 +43,7 @@ class Line(NamedTuple):
     owner: str
     start: int
     end: int
+    in_member: bool = False
 
 
 class Word(NamedTuple):
@@ -72,7 +73,10 @@ def words(text: str) -> Iterator[Word]:
         elif not (token.kind == "NEWLINE" and code and code[-1].kind == "COMMA"):
             is_link = any(each.kind == "ARROW" for each in code)
             first, last = (code[0], code[-1]) if code else (token, token)
-            line = Line("->" if is_link else name_text(first.text), *blocks[-1], first.start, last.end)
+            in_member = len(blocks) > 2 and blocks[-2][0] in KINDS
+            line = Line(
+                "->" if is_link else name_text(first.text), *blocks[-1], first.start, last.end, in_member
+            )
             found = [*(_opening if token.kind == "OPEN" else _statement)(code, line)] if code else []
             signs = [*comments, token] if token.kind in ("OPEN", "CLOSE") else comments
             if signs:
@@ -99,7 +103,14 @@ def _split_signs(text: str) -> Iterator[Token]:
 def _opening(code: list[Token], line: Line) -> Iterator[Word]:
     for at, token in enumerate(code):
         role = _BLOCK_ROLES.get(line.head, "block") if at else "kind"
-        yield Word(token, role if token.kind == "NAME" else "sign", line, at == 1 and token.kind == "NAME")
+        # No line refers to an ensemble's member, and it may share its name with a network.
+        role = "text" if at and line.block in KINDS else role
+        yield Word(
+            token,
+            role if token.kind == "NAME" else "sign",
+            line,
+            at == 1 and token.kind == "NAME" and role in NAMED,
+        )
 
 
 def _statement(code: list[Token], line: Line) -> Iterator[Word]:
@@ -148,6 +159,8 @@ def _role(code: list[Token], at: int, line: Line, previous: Word | None) -> Role
         return "concept" if at == 2 else "choice"
     if previous.token.kind == "SIGN":
         return "text"
+    if (line.head, previous.role, previous.name) == ("concept", "option", "by"):
+        return "block"
     if previous.role == "option" or previous.token.kind == "EQUALS":
         return "text" if previous.name in _TAKE_TEXT else _AFTER_OPTION.get(previous.name, "option")
     return "text" if line.head == "where" else "option"

@@ -40,6 +40,7 @@ _OPTION_HELP = {
     "bias": "added to its input sum; ? is learned",
     "squash": "its own squashing function",
     "threshold": "what a selective neuron needs to fire",
+    "by": "the network that gives a concept its value, or the amount of a raise",
     "unit": "the unit shown beside its value",
     "group": "the group that it belongs to",
     "note": "a remark that is kept with it",
@@ -61,16 +62,33 @@ _WEIGHTS = {
     "peak_tri": "peak_tri(lowest, likeliest, highest)",
     "normal": "normal(mean, standard deviation)",
 }
-_INPUTS = {"lag": "earlier values, as in lag(x, 1..3)", "power": "powers, as in power(x, 2)"}
+_INPUTS = {
+    "lag": "earlier values, as in lag(x, 1..3)",
+    "power": "powers, as in power(x, 2)",
+    "strongest": "the concepts with most influence on the target in the map, as in lag(strongest(3), 1)",
+}
 
 
-def _room(block: str) -> lines.Room:
-    return lines.NETWORK if block in KINDS else _BLOCKS.get(block, _BLOCKS[""])[0]
+_COPIES = ir.Setting(ir.SettingType("whole"), "how many of this member to train")
 
 
-def _settings(block: str) -> dict[str, ir.Setting]:
+def _room(block: str, in_member: bool = False) -> lines.Room:
+    if block not in KINDS:
+        return _BLOCKS.get(block, _BLOCKS[""])[0]
+    return lines.MEMBER if in_member else lines.ENSEMBLE if kind_named(block).has_members else lines.NETWORK
+
+
+def _can_be_member(name: str) -> bool:
+    kind = kind_named(name)
+    return not kind.has_members and not {"predict", "classify"}.isdisjoint(kind.tasks)
+
+
+def _settings(block: str, in_member: bool = False) -> dict[str, ir.Setting]:
     if block in KINDS:
         kind = kind_named(block)
+        if in_member:
+            own = ir.declared(kind.settings).items()
+            return {name: each for name, each in own if name not in ("data", "test")} | {"copies": _COPIES}
         inputs = {"inputs": ir.Setting(ir.SettingType("name"), "the columns to learn from")}
         return ir.declared(kind.settings) | (inputs if "inputs" in kind.tasks else {})
     tables = _BLOCKS.get(block, _BLOCKS[""])[1]
@@ -89,20 +107,23 @@ def _example(keyword: str) -> str:
 
 def vocabulary(word: Word) -> dict[str, str]:
     """The words that could have this one's role in its place, each with its help."""
-    head, block = word.line.head, word.line.block
+    head, block, in_member = word.line.head, word.line.block, word.line.in_member
     match word.role:
         case "keyword":
-            allowed = _room(block).words
+            allowed = _room(block, in_member).words
             if block in KINDS:
                 allowed = tuple(each for each in allowed if each in ("expect", *kind_named(block).tasks))
             return {keyword: _example(keyword) for keyword in allowed}
         case "kind":
             network = "a network that learns from a table"
+            if block in KINDS:
+                members = filter(_can_be_member, _room(block, in_member).blocks)
+                return dict.fromkeys(members, "a member of this ensemble")
             return {kind: _BLOCKS[kind][2] if kind in _BLOCKS else network for kind in _room(block).blocks}
         case "setting":
             return {
                 name: setting.help + (f": {listed(_choices(setting), 'or')}" if _choices(setting) else "")
-                for name, setting in _settings(block).items()
+                for name, setting in _settings(block, in_member).items()
             }
         case "choice":
             setting = _settings("" if head == "concept" else block).get(word.after)

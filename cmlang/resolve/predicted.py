@@ -60,6 +60,12 @@ def check_predicted(
                     concept.places["by"],
                     "drop one",
                 )
+            # Beside incoming links these serve learning, and with a range a squash sets the scale.
+            scales = concept.range and not map.settings.dendritic
+            for option, given in (("bias", concept.bias), ("squash", concept.squash and not scales)):
+                if given and at not in map.links.target:
+                    message = f"a network gives {spell(concept.name)} its value, so its {option} does nothing"
+                    report.warn(message, concept.places[option], "take it out")
             if network := networks.get(concept.by or ""):
                 read = concepts_read(concepts, at, network, (each.column for each in network.inputs))
                 if at in read and concept.value is None:

@@ -36,7 +36,10 @@ class PrunedMaps:
 
 
 def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
-    """Every line judges the unpruned map, so their order does not matter."""
+    """Every line judges the unpruned map, so their order does not matter.
+
+    Links that a network has replaced stay: they do not act, and `strongest` chooses by them.
+    """
     if not prunes:
         return map
     links, size = map.links, link_sizes(map)
@@ -46,7 +49,7 @@ def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
             size < _TIE * prune.amount if prune.by == "below" else _outside_top(map, size, int(prune.amount))
         )
         dropped |= small if prune.into is None else small & np.isin(links.target, prune.into)
-    return replace(map, links=links.zeroed(dropped & ~links.selective))
+    return replace(map, links=links.zeroed(dropped & ~links.selective & ~map.replaced))
 
 
 def dropped_links(whole: Map, after: Map) -> list[LinkResult]:

@@ -5,7 +5,7 @@ from collections import Counter
 from cmlang.ir.maps import Map
 from cmlang.studies.analysis.results import Analysis, Pruned, Structure
 from cmlang.studies.analysis.structure import structure
-from cmlang.text import counted, spell
+from cmlang.text import counted, listed, spell
 from cmlang.views.layout import cell, figure, figures
 from cmlang.views.parts import Parts, Section, paragraph, spaced, table
 
@@ -39,11 +39,22 @@ def _indices(found: Structure) -> Parts:
     shown = (
         f"{name} {'none' if value is None else figure(value, digits=3)}" for name, value in indices.items()
     )
-    return paragraph(
-        f"{counted(found['concepts'], 'concept')} and {counted(found['links'], 'link')}: "
-        f"{counted(found['drivers'], 'driver')}, {counted(found['receivers'], 'receiver')}, "
-        f"{found['ordinary']:,} ordinary and {found['isolated']:,} isolated."
-    ) + paragraph(", ".join(shown) + ".")
+    given = listed(
+        [f"{spell(name)} by {spell(network)}" for name, network in found["networks"].items()], most=6
+    )
+    note = (
+        f"A network's inputs stand in for the links into its concept ({given}). "
+        "Each counts as a link whose weight is the network's mean slope over its training rows."
+    )
+    return (
+        paragraph(
+            f"{counted(found['concepts'], 'concept')} and {counted(found['links'], 'link')}: "
+            f"{counted(found['drivers'], 'driver')}, {counted(found['receivers'], 'receiver')}, "
+            f"{found['ordinary']:,} ordinary and {found['isolated']:,} isolated."
+        )
+        + paragraph(", ".join(shown) + ".")
+        + (paragraph(note) if found["networks"] else [])
+    )
 
 
 def _concepts(found: Structure, most: int) -> Parts:

@@ -45,6 +45,9 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         parts += _outside(runs_of(run), caption)
         sections.append(Section(f"{run['kind'].capitalize()} {name}", parts, ("blocks", name)))
     if key := sensitivity_key(part for section in sections for part in section.parts):
+        runs = [results["baseline"], *(run for each in results["blocks"].values() for run in runs_of(each))]
+        if any("ensemble" in run["draws"]["sources"] for run in runs if "draws" in run):
+            key += paragraph("Shares are among the links, and leave out the spread of an ensemble's members.")
         sections.append(Section("", key))
     if verdicts := results["expectations"]:
         met = f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."

@@ -14,6 +14,7 @@ from cmlang.studies.analysis.influence import effects_after, effects_at_rest
 from cmlang.studies.analysis.linearised import Tape, arrows_of, is_cut, is_linear, squash_slopes
 from cmlang.studies.analysis.results import Analysis, Stability, Structure
 from cmlang.studies.analysis.signs import only_signs, path_signs
+from cmlang.studies.analysis.slopes import slopes_at
 from cmlang.studies.analysis.stability import has_one_equilibrium, radius_at
 from cmlang.studies.analysis.structure import drawn_links, structure
 from cmlang.studies.results import FORMAT
@@ -86,6 +87,7 @@ class _Dynamics:
         settings = simulator.map.settings
         self.form = form = simulator.form(settings)
         self.arrows, self.slopes = arrows_of(form), np.empty((0, form.size))
+        self.network_slopes = np.ones((1, len(form.map.reads[0]) + 1))
         try:
             start, _, outcome = simulator.baseline(settings)
             self.status = Status(outcome.status[0]).name.lower()
@@ -96,9 +98,13 @@ class _Dynamics:
             self.obstacle = f"the baseline {_ENDINGS[self.status]}, so there is no result to disturb"
             return
         values, uncut = outcome.values.T, outcome.uncut[-1].T
+        path, rows = values, np.arange(1)
         if self.status == "finished":
-            tape = Tape(form, Batch(start, simulator.backend), int(outcome.steps[0]), 0)
-            values, uncut = tape.values[1:], tape.uncut[1:]
+            past = int(form.map.reads[2].max(initial=0))
+            tape = Tape(form, Batch(start, simulator.backend), int(outcome.steps[0]), past)
+            path, rows = tape.values, np.arange(past + 1, len(tape.values))
+            values, uncut = path[rows], tape.uncut[rows]
+        self.network_slopes = slopes_at(form.map, path, rows)
         self.slopes = squash_slopes(form, values) * ~is_cut(values, uncut)
 
     def effects(self, sources: list[int]) -> Floats | None:
@@ -107,8 +113,12 @@ class _Dynamics:
         try:
             with np.errstate(all="ignore"):
                 if self.status == "settled":
-                    return effects_at_rest(self.form, self.arrows, self.slopes[0], np.array(sources))
-                return effects_after(self.form, self.arrows, self.slopes, np.array(sources))
+                    return effects_at_rest(
+                        self.form, self.arrows, self.slopes[0], self.network_slopes[0], np.array(sources)
+                    )
+                return effects_after(
+                    self.form, self.arrows, self.slopes, self.network_slopes, np.array(sources)
+                )
         except np.linalg.LinAlgError:
             self.obstacle = (
                 "a loop has a gain of exactly 1 at the result, so a small change has no small effect"
@@ -120,7 +130,7 @@ class _Dynamics:
         # A linear map has the same slopes everywhere, so it needs no result.
         if len(self.slopes) or (is_linear(form) and not form.ranged.any()):
             slopes = self.slopes[-1] if len(self.slopes) else np.where(form.fixed, 0.0, 1.0)
-            radius = radius_at(form.size, self.arrows, slopes)
+            radius = radius_at(form.size, self.arrows.at(self.network_slopes[-1]), slopes)
             too_large = f"a loop has more than {limits.LOOP_CONCEPTS:,} concepts and delayed steps"
             note = too_large if radius is None else None
         return Stability(

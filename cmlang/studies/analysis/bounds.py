@@ -21,6 +21,8 @@ class NoBoundError(Exception):
 
 def proved_bound(scenario: Scenario, whole: Played, pruned: Played, on_baseline: Floats | None) -> Floats:
     """For each concept. `on_baseline` is the baseline's bound, on which an iterated rule's raises build."""
+    if whole.form.map.predictions:
+        raise NoBoundError("a network gives a concept its value, and its largest slope is not known")
     with np.errstate(over="ignore", invalid="ignore"):
         bound = _Bound(scenario, whole, pruned, on_baseline).at_the_end()
     if not np.isfinite(bound).all():

@@ -20,6 +20,7 @@ from cmlang.studies.analysis.linearised import Tape, arrows_of, is_cut, is_linea
 from cmlang.studies.analysis.paths import Flow, strongest_paths
 from cmlang.studies.analysis.playing import Played, Player, play
 from cmlang.studies.analysis.results import Explained, LeverPart, PathPart
+from cmlang.studies.analysis.slopes import slopes_between
 from cmlang.studies.results import FORMAT
 from cmlang.studies.schedules import schedule
 from cmlang.studies.simulator import Simulator
@@ -104,7 +105,10 @@ class _Changes:
 
         arrows = arrows_of(form)
         flipped = 1.0 * (new.levels(new.values) > form.middle) - (old.levels(old.values) > form.middle)
-        self.flow = flow = Flow(arrows, np.zeros(moved.shape), _ratio(flipped, moved, 0.0), moved)
+        network_slopes = slopes_between(form.map, old.values, new.values)
+        self.flow = flow = Flow(
+            arrows, np.zeros(moved.shape), _ratio(flipped, moved, 0.0), moved, network_slopes
+        )
         rewired = self._rewired(plain.links)
         extra, sums = np.zeros((len(rows), len(rewired))), np.zeros(moved.shape)
         for row in rows[zero + 1 :].tolist():
@@ -114,7 +118,9 @@ class _Changes:
             sums[row] = np.bincount(arrows.target, inputs, form.size)
             sums[row] += np.bincount(rewired.target, extra[row], form.size)
         bent = _ratio(uncut - added, sums, squash_slopes(form, old.values), least=1e-9)
-        flow.slopes[...] = np.where(self.given, 0.0, self.passed * np.where(form.linear, 1.0, bent))
+        flow.slopes[...] = np.where(
+            self.given, 0.0, self.passed * np.where(form.linear | form.map.predicted, 1.0, bent)
+        )
 
         self.pushes: dict[_Lever, Floats] = defaultdict(lambda: np.zeros(len(rows)))
         names = form.concepts.names

@@ -22,13 +22,20 @@ _LARGEST_DENSE = 500
 
 
 class Arrows(NamedTuple):
-    """The links, and under a rule that adds a concept's own value, that too. Sorted by target."""
+    """The links, the networks' inputs, and a concept's own value if the rule adds it. Sorted by target.
+
+    `read` is an input's place in `map.reads`, or -1. Its weight is 1 until `at` gives it its slope.
+    """
 
     source: Ints
     target: Ints
     lag: Ints
     weight: Floats
     selective: Flags
+    read: Ints
+
+    def at(self, network_slopes: Floats) -> "Arrows":
+        return self._replace(weight=self.weight * network_slopes[self.read])
 
     def take(self, rows: Ints | Flags) -> "Arrows":
         return Arrows._make(column[rows] for column in self)
@@ -40,19 +47,23 @@ class Arrows(NamedTuple):
 def arrows_of(form: MatrixForm) -> Arrows:
     links, settings = form.links, form.settings
     remembers = settings.rule in ("modified", "rescaled")
-    own = np.flatnonzero(remembers & ~form.map.selective & ~form.fixed)
+    own = np.flatnonzero(remembers & ~form.map.selective & ~form.map.predicted & ~form.fixed)
     source, target = np.append(links.source, own), np.append(links.target, own)
     selective = np.append(links.selective, np.zeros(len(own), dtype=bool))
     weight = np.append(links.weight, np.ones(len(own)))
     if not settings.dendritic:
         weight *= np.where(selective, 1.0, (2 if settings.rule == "rescaled" else 1) / form.scale[source])
     lag = np.append(links.delay, np.zeros_like(own)) + (not settings.dendritic)
-    return Arrows(source, target, lag, weight, selective).take(np.argsort(target, kind="stable"))
+    count = len(form.map.reads[0])
+    inputs = (*form.map.reads, np.ones(count), np.zeros(count, dtype=bool), np.arange(count))
+    linked = source, target, lag, weight, selective, np.full(len(lag), -1)
+    arrows = Arrows._make(map(np.append, linked, inputs))
+    return arrows.take(np.argsort(arrows.target, kind="stable"))
 
 
 def is_linear(form: MatrixForm) -> bool:
     """Ranges aside."""
-    return bool((form.linear | form.fixed).all())
+    return bool((form.linear | form.fixed).all()) and not form.map.predictions
 
 
 def is_cut(values: Floats, uncut: Floats) -> Flags:
@@ -72,7 +83,7 @@ def squash_slopes(form: MatrixForm, values: Floats) -> Floats:
             "linear": 1.0,
         }
         slopes[..., form.squash_of == at] = squash.steepness * by_name.get(squash.name, 0.0)
-    return slopes * form.scale * ~form.fixed
+    return np.where(form.map.predicted, 1.0, slopes * form.scale) * ~form.fixed
 
 
 def solver(size: int, arrows: Arrows, gains: Floats) -> Callable[[Floats], Floats]:

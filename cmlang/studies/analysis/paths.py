@@ -16,16 +16,20 @@ Found = tuple[float, int, tuple[int, ...]]
 
 
 class Flow(NamedTuple):
-    """Arrays are rows x concepts. `gates` is what a selective link reads of a unit of change."""
+    """Arrays are rows x concepts. `gates` is what a selective link reads of a unit of change.
+
+    `network_slopes` is rows x the networks' inputs, as `Arrows.read` numbers them.
+    """
 
     arrows: Arrows
     slopes: Floats
     gates: Floats
     moved: Floats
+    network_slopes: Floats
 
     def gains(self, arrows: Arrows, row: int) -> Floats:
         gate = np.where(arrows.selective, self.gates[row - arrows.lag, arrows.source], 1.0)
-        gains: Floats = self.slopes[row, arrows.target] * arrows.weight * gate
+        gains: Floats = self.slopes[row, arrows.target] * arrows.at(self.network_slopes[row]).weight * gate
         return gains
 
     def worth(self, concept: int) -> Floats:
@@ -50,6 +54,7 @@ class Flow(NamedTuple):
         rows = np.arange(len(worth))[:, None]
         arriving = np.append(worth * self.slopes[:, arrows.target[0]], 0.0)
         gate = np.where(arrows.selective, self.gates[:, arrows.source], 1.0)
+        gate *= self.network_slopes[np.minimum(rows + arrows.lag, len(worth) - 1), arrows.read]
         passed: Floats = arriving[np.minimum(rows + arrows.lag, len(worth))] * arrows.weight * gate
         return passed
 
@@ -58,10 +63,13 @@ class Flow(NamedTuple):
         if not len(own.lag):
             return worth
         worth, slopes = worth.copy(), self.slopes[:, own.target[0]]
-        terms = list(zip(own.lag.tolist(), own.weight.tolist(), own.selective.tolist(), strict=True))
+        terms = list(
+            zip(own.lag.tolist(), own.weight.tolist(), own.selective.tolist(), own.read.tolist(), strict=True)
+        )
         for row in np.flatnonzero(slopes)[::-1].tolist():
-            for lag, weight, selective in terms:
+            for lag, weight, selective, read in terms:
                 gain = slopes[row] * weight * (self.gates[row - lag, own.source[0]] if selective else 1.0)
+                gain *= self.network_slopes[row, read]
                 if lag:
                     worth[row - lag] += gain * worth[row]
                 else:

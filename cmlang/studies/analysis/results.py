@@ -34,6 +34,7 @@ class Structure(TypedDict):
     isolated: int
     complexity: float | None
     hierarchy: float | None
+    networks: dict[str, str]
     nodes: dict[str, Node]
     loops: list[Loop]
     loops_complete: bool

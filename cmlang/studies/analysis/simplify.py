@@ -78,9 +78,11 @@ class Comparison:
     def _weakest_first(self, on: int) -> Ints:
         links = self.map.links
         every = Links.joined([links.take(links.present), *(each.links for each in self.scenarios)])
-        upstream = reachable(self.map.concepts.marked(np.array([on])), every.target, every.source)
+        read, predicted, _ = self.map.reads
+        targets, sources = np.append(every.target, predicted), np.append(every.source, read)
+        upstream = reachable(self.map.concepts.marked(np.array([on])), targets, sources)
         order = np.argsort(link_sizes(self.map) * upstream[links.target], kind="stable")
-        return order[(links.present & ~links.selective)[order]]
+        return order[(links.present & ~links.selective & ~self.map.replaced)[order]]
 
     def _keeps(self, dropped: Links, on: int, most: float) -> bool:
         simulator = Simulator(_Without(self.simulator.maps, dropped), self.simulator.backend)

@@ -1,4 +1,4 @@
-"""The indices of a map, which depend on its links alone."""
+"""The indices of a map, which depend on its links and its networks' inputs alone."""
 
 from collections import Counter
 from typing import Literal
@@ -11,6 +11,7 @@ from cmlang.ir.links import Links
 from cmlang.ir.maps import Map
 from cmlang.studies.analysis.loops import strongest_loops
 from cmlang.studies.analysis.results import Node, Structure
+from cmlang.studies.analysis.slopes import input_links
 
 _ROLES: tuple[Literal["driver", "receiver", "ordinary", "isolated"], ...] = (
     "isolated",
@@ -23,7 +24,8 @@ _ROLES: tuple[Literal["driver", "receiver", "ordinary", "isolated"], ...] = (
 def drawn_links(map: Map) -> Links:
     """Those that a picture of the map shows, even if they lead into a held concept."""
     links = map.links
-    return links.take(links.present & (map.settings.feedback | ~links.feedback))
+    links = links.take(links.present & (map.settings.feedback | ~links.feedback) & ~map.replaced)
+    return Links.joined([links, input_links(map)]) if map.predictions else links
 
 
 def structure(map: Map) -> Structure:
@@ -56,6 +58,7 @@ def structure(map: Map) -> Structure:
         complexity=roles["receiver"] / roles["driver"] if roles["driver"] else None,
         # 12 sum (outdegree - mean)^2 / ((N - 1) N (N + 1))
         hierarchy=12 * float(out.var()) / (size**2 - 1) if size > 1 else None,
+        networks={concepts.names[each.concept]: each.network for each in map.predictions},
         nodes=nodes,
         loops=loops,
         loops_complete=complete,

@@ -99,6 +99,8 @@ def _map_facts(model: Model) -> Iterator[Fact]:
 def _concept(concept: Concept) -> str:
     row = concept_row(replace(concept, bias=None) if concept.learns_bias else concept)
     words = [concept_line(row), *["bias ?"] * concept.learns_bias]
+    if concept.by:
+        words.append(f"by {spell(concept.by)}")
     for name, value in row.options.items():
         # Such as its layer, which a concept line does not hold.
         if concept_line(row._replace(options={name: value})) == concept_line(row._replace(options={})):

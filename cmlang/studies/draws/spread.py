@@ -82,12 +82,12 @@ def _add_to_group(subjects: list[Subject], drawn: DrawnMap, workers: Workers) ->
 
 def _targets(subject: Subject, drawn: DrawnMap) -> list[int]:
     """What a run is about: what its conditions and expect lines name, then the concepts that feed none."""
-    concepts, links = drawn.form.concepts, drawn.form.links
+    concepts, sources, targets = drawn.form.concepts, drawn.form.sources, drawn.form.targets
     # In a longer path, such as spread.crop.p05, the concept comes second.
     names = (line.path[len(line.path) > 1] for line in subject.expectations)
     named = {concepts.index[name] for name in names if name in concepts.index}
     named.update(subject.cells.concept.tolist() if subject.cells else ())
-    ends = concepts.marked(links.target) & ~concepts.marked(links.source[links.source != links.target])
+    ends = concepts.marked(targets) & ~concepts.marked(sources[sources != targets])
     return list(
         dict.fromkeys([*sorted(named), *np.flatnonzero(ends)[: limits.SENSITIVITY_CONCEPTS].tolist()])
     )

@@ -15,6 +15,7 @@ from matplotlib.textpath import text_to_path
 from cmlang.arrays import Floats, Ints
 from cmlang.ir.links import Links
 from cmlang.ir.maps import Map
+from cmlang.studies.analysis.slopes import input_links
 from cmlang.studies.pruning import link_sizes
 from cmlang.text import counted, width
 from cmlang.views.pictures.canvas import GREY, INK, NEGATIVE, POSITIVE, WIDTH, label
@@ -24,6 +25,8 @@ _FONT = 8.0
 _MOST_CONCEPTS, _MOST_LINKS = 120, 500
 # A map with more links than this is also shown by its strongest part, which has about this many.
 _READABLE_LINKS, _READABLE_CONCEPTS = 70, 50
+# The other kinds of line are the signs.
+_NETWORK_INPUT = 2
 _FILLS = ["#e3eef6", "#fdeedd", "#e0f2ec", "#f6e6f0", "#fbf5d8", "#eae6f4", "#e9e9e9"]
 
 
@@ -40,13 +43,21 @@ class MapPicture(NamedTuple):
 
 def map_pictures(map: Map) -> list[MapPicture]:
     """The whole map if it can be drawn, and its strongest part if the whole is crowded."""
-    acting = map.links.present
+    acting = map.links.present & ~map.replaced
     links, sizes = map.links.take(acting), np.where(map.links.selective, 0.0, link_sizes(map))[acting]
     # Sizes in real units can differ a hundredfold, so the strongest tenth all count as full.
     full = np.quantile(sizes, 0.9) if len(sizes) and map.settings.dendritic else sizes.max(initial=0.0)
     strength = np.where(links.selective, 0.4, np.minimum(sizes / (full or 1.0), 1.0))
     count = len(map.concepts)
     whole = f"{counted(count, 'concept')} and {counted(len(links), 'link')}"
+    if map.predictions:
+        # One line stands for all the lags of an input, and has the shortest.
+        inputs = input_links(map)
+        inputs = inputs.take(np.argsort(inputs.delay, kind="stable"))
+        inputs = inputs.take(np.unique(inputs.pairs(), return_index=True)[1])
+        whole += f", with {counted(len(inputs), 'network input')}"
+        links, strength = Links.joined([links, inputs]), np.append(strength, np.full(len(inputs), 0.3))
+        sizes = np.append(sizes, np.full(len(inputs), sizes.max(initial=1.0)))
     pictures = []
     if 0 < count <= _MOST_CONCEPTS and len(links) <= _MOST_LINKS:
         pictures.append(MapPicture("map", f"The map: {whole}.", map, np.arange(count), links, strength))
@@ -122,13 +133,16 @@ def map_figure(picture: MapPicture) -> Figure:
 def _draw_links(axes: Axes, picture: MapPicture, layout: Layout) -> list[tuple[Any, str]]:
     links, crowded = picture.links, len(picture.links) > 1.5 * _READABLE_LINKS
     widths, keys = 0.45 + (1.1 if crowded else 1.9) * picture.strength, []
-    words = ("excites", "inhibits") if links.selective.all() else ("raises", "lowers")
-    for sign, colour, dashes, name in (
+    read = picture.map.predicted[links.target]
+    kinds = np.where(read, _NETWORK_INPUT, np.sign(links.weight))
+    words = ("excites", "inhibits") if (links.selective | read).all() else ("raises", "lowers")
+    for kind, colour, dashes, name in (
         (1, POSITIVE, "solid", words[0]),
         (-1, NEGATIVE, (0, (3.5, 1.6)), words[1]),
         (0, GREY, (0, (1, 1.5)), "either way"),
+        (_NETWORK_INPUT, INK, (0, (5, 1.5, 1, 1.5)), "input of a network"),
     ):
-        own = np.flatnonzero(np.sign(links.weight) == sign).tolist()
+        own = np.flatnonzero(kinds == kind).tolist()
         if not own:
             continue
         curves = [layout.curves[link] for link in own]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goal
+from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goal, runs_of
 from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import cell, figure, percent
@@ -24,6 +24,11 @@ def findings(results: Results) -> Iterator[tuple[str, str, str]]:
             text = _sweep(block["cases"], caption)
         else:
             text = (_plan if "plan" in block else _scenario)(block, caption)
+        if outside := dict.fromkeys(
+            each["input"] for run in runs_of(block) for each in run.get("outside", ())
+        ):
+            inputs = listed(list(map(caption, outside)), most=3)
+            text += f" This takes {inputs} outside a network's training data, so the result is a guess."
         yield name, f"{block['kind'].capitalize()} {name}", text
 
 
