@@ -44,7 +44,7 @@ class MlpSettings(Validated):
 def _planned(lesson: Lesson) -> tuple[Shape, str]:
     settings, (rows, outputs) = lesson.network.settings, lesson.y.shape
     classifies = bool(lesson.coding.classes)
-    hidden = filter(None, settings.hidden or [max(16, min(64, 3 * outputs)) if classifies else 8])
+    hidden = filter(None, settings.hidden or [max(32, min(64, 3 * outputs)) if classifies else 8])
     shape = Shape((lesson.x.shape[1], *hidden, outputs), settings.squash, softmax=False)
     method = "perceptron" if settings.squash.name == "bivalent" else settings.train
     if method == "auto":
@@ -65,6 +65,8 @@ def _trained(lesson: Lesson, samples: Sequence[Sample]) -> list[tuple[State, lis
     settings, (shape, method) = lesson.network.settings, _planned(lesson)
     starts = [each._replace(seed=(*each.seed, at)) for each in samples for at in range(settings.restarts)]
     ends = np.array([[-np.inf], [np.inf]]).repeat(shape.length, axis=1)
+    if not lesson.coding.classes:  # a constant target is then exact, however small its units
+        shape.layers(ends)[-1][:, np.ptp(lesson.y, axis=0) == 0] = 0
     for layer in shape.layers(ends) if settings.weights else ():
         layer[:, :, :-1] = np.reshape(settings.weights, (2, 1, 1))
     # A few rows make an epoch of Adam a single step, so it gets more of them.
@@ -134,7 +136,7 @@ class Mlp(Kind):
         parts = [shape.forward(parameters, x[at : at + size].T)[-1] for at in range(0, len(x), size)]
         answers: Floats = np.concatenate(parts, axis=2).transpose(0, 2, 1)
         if first["method"] == "perceptron":
-            return np.eye(answers.shape[2])[answers.argmax(axis=2)]
+            answers = np.eye(answers.shape[2])[answers.argmax(axis=2)]
         return answers
 
     def describe(self, result: Details) -> list[Listing | str]:

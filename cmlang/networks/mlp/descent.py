@@ -80,16 +80,30 @@ def _normal_equations(
     return gram, pull
 
 
+def _revised_priors(
+    priors: Floats, errors: Floats, gram: Floats, parameters: Floats, sizes: Floats
+) -> Floats:
+    """Half a step to MacKay's estimate. `settled` counts the weights that the data fix, not the prior."""
+    count = parameters.shape[1]
+    decay = priors * errors + 1e-12 * np.einsum("ijj->i", gram)
+    settled = count - decay * np.einsum("ijj->i", np.linalg.inv(gram + decay[:, None, None] * np.eye(count)))
+    estimate = settled / (parameters**2).sum(axis=1).clip(1e-12) * sizes / (sizes - settled).clip(1)
+    return np.asarray(np.sqrt(priors * estimate.clip(0.1, 100)))
+
+
 def levenberg_marquardt(job: Job) -> Progress:
-    """It minimises n log(error) + |weights|^2, so the weights' prior fades as the data are fitted."""
+    """It minimises n log(error) + prior |weights|^2, so the prior fades as the data are fitted."""
     shape, progress = job.shape, Progress(job)
     going, parameters = np.arange(len(progress.best)), progress.best.copy()
     sizes, diagonal = progress.counts.sum(axis=1) * len(job.y), np.arange(parameters.shape[1])
     damping, values = 0.01 * sizes, shape.forward(parameters, job.x)
     errors = progress.training_error(going, shape.losses(values[-1], job.y))
-    for _ in range(job.epochs):
+    priors = np.ones(len(going))
+    for epoch in range(job.epochs):
         gram, pull = _normal_equations(job, parameters, values, progress.counts[going])
-        decay = errors * min(1.0, sizes.min() / (2 * parameters.shape[1]))
+        if epoch >= 2:  # until then the weights say more of their start than of the data
+            priors[going] = _revised_priors(priors[going], errors, gram, parameters, sizes[going])
+        decay = errors * priors[going]
         pull -= decay[:, None] * parameters
         blocked = ((parameters <= job.low) & (pull < 0)) | ((parameters >= job.high) & (pull > 0))
         gram[:, diagonal, diagonal] += decay[:, None] + 1e30 * blocked
@@ -103,7 +117,9 @@ def levenberg_marquardt(job: Job) -> Progress:
             found = shape.forward(tried, job.x)
             after = progress.training_error(going[trying], shape.losses(found[-1], job.y))
             gained = sizes[going[trying]] * after + decay[trying] * (tried**2).sum(axis=1) < before[trying]
-            damping[going[trying]] = np.maximum(damping[going[trying]] * np.where(gained, 0.3, 5.0), 1e-10)
+            damping[going[trying]] = np.maximum(
+                damping[going[trying]] * np.where(gained, 0.3, 5.0), 1e-12 * sizes[going[trying]]
+            )
             parameters[trying[gained]], errors[trying[gained]] = tried[gained], after[gained]
             for own, new in zip(values[1:], found[1:], strict=True):
                 own[trying[gained]] = new[gained]
@@ -130,9 +146,10 @@ def adam(job: Job) -> Progress:
     used = np.flatnonzero(counts.any(axis=0))
     batches, bounded = -(-len(used) // _BATCH_ROWS), np.isfinite(job.low).any()
     patience, random, step = max(3, -(-25 // batches)), np.random.default_rng(job.samples[0].seed), 0
-    rates = np.full((len(going), 1), 0.02, np.float32)
+    rates = np.full((len(going), 1), 0.02 * shape.gain, np.float32)
     mean, square = np.zeros((2, *parameters.shape), np.float32)
-    decay = np.float32(0.1 / batches / batches**0.5 / _BATCH_ROWS)
+    # Cross-entropy gains from ever larger weights once the classes are parted, so it needs a firmer prior.
+    decay = np.float32((2 if shape.softmax else 0.1) / shape.gain**2 / batches**1.5 / _BATCH_ROWS)
     for _ in range(job.epochs):
         for rows in np.array_split(random.permutation(used), batches):
             values, step = shape.forward(parameters, x.take(rows, axis=1)), step + 1

@@ -22,6 +22,11 @@ class Shape(NamedTuple):
     def length(self) -> int:
         return sum((inputs + 1) * units for inputs, units in pairwise(self.sizes))
 
+    @property
+    def gain(self) -> float:
+        """About how much larger its weights must be than those of tanh units, to do the same."""
+        return float((SQUASH_SHAPES[self.squash.name].slope * self.squash.steepness) ** -0.5)
+
     def layers(self, parameters: Any) -> list[Any]:
         """Views, each copies x units x (inputs + 1), and then any further axes of `parameters`."""
         views, first = [], 0
@@ -34,11 +39,13 @@ class Shape(NamedTuple):
     def initial(self, seed: Sequence[int]) -> Floats:
         """Each unit starts with sums of about unit size, on its own part of the squash."""
         random, parameters = np.random.default_rng(seed), np.empty((1, self.length))
-        gain = 1 / (SQUASH_SHAPES[self.squash.name].slope * self.squash.steepness) ** 0.5
         *hidden, last = self.layers(parameters)
-        for layer, size in (*((layer, gain) for layer in hidden), (last, 0.3)):
+        for layer, size in (*((layer, self.gain) for layer in hidden), (last, 0.3)):
             layer[...] = random.uniform(-1.7, 1.7, layer.shape) * size / np.sqrt(layer.shape[2] - 1)
             layer[:, :, -1] = random.uniform(-1, 1, layer.shape[1]) * size * (layer is not last)
+        if hidden and self.squash.name != "linear":
+            # Nguyen and Widrow: many units on few inputs must be steep, so that each has its own stretch.
+            hidden[0] *= max(1.0, 0.4 * self.sizes[1] ** (1 / self.sizes[0]))
         first: Floats = parameters[0]
         return first
 
