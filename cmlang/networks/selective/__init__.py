@@ -106,7 +106,10 @@ class Selective(Kind):
             meaning = f" It means {each['class']}." if "class" in each else ""
             lines.append(f"Neuron {number} is {', and '.join(parts)}.{meaning}")
         rest = len(clusters) - len(lines)
-        return ["\n".join([*lines, *[f"--json has {counted(rest, 'more neuron')}."] * bool(rest)])]
+        lines += [f"--json has {counted(rest, 'more neuron')}."] * bool(rest)
+        if "class" in clusters[0] and "test" in result:
+            lines.append("The test rows were not stored. Write test = 0 to store the code of every row.")
+        return ["\n".join(lines)]
 
     def charts(self, result: Details) -> list[Chart]:
         clusters, names = result["clusters"][:12], result["inputs"][:40]

@@ -100,9 +100,11 @@ def grown(x: Floats, y: Floats, sample: Sample, most: int, squash: Squash) -> tu
         if added == most or added - kept >= _PATIENCE:
             break
         ridge = max(_RIDGE * errors[-1][0], 1e-9)
-        chooser = _Chooser(
-            seen, covariance, root, basis[:size], residuals[rows] * root[:, None], ridge, squash
-        )
+        left = residuals[rows] * root[:, None]
+        if len(rows) < np.count_nonzero(sample.counts):
+            # On a part of the rows the old features explain some of it by luck, which would favour copies.
+            left -= basis[:size].T @ (basis[:size] @ left)
+        chooser = _Chooser(seen, covariance, root, basis[:size], left, ridge, squash)
         clusters[added], thresholds[added] = chooser.chosen(random)
         new = slice(added, added + 1)
         sds[new] = np.minimum(chooser.sds(clusters[new]), 1e100)
