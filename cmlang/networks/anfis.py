@@ -4,9 +4,9 @@ A set is 1 / (1 + |(x - c) / a|^(2 b)), with parameters c, log a and log b. Leve
 sets, and the rules' linear consequents are solved again at each step.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import islice, product
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +26,10 @@ _WORDS = {
     4: ["very low", "low", "high", "very high"],
 }
 _WORDS[5] = ["very low", "low", "middle", "high", "very high"]
-_PATIENCE, _MOST_SHOWN = 10, 27
+_PATIENCE, _MOST_SHOWN, _FEW_RULES = 10, 27, 36
+# The sets are fitted on at most this many rows, and the consequents on all.
+_MOST_ROWS = 5_000
+_RIDGES = np.logspace(-8, 4, 49)
 
 
 @dataclass(frozen=True)
@@ -78,67 +81,139 @@ def set_slopes(sets: Floats, consequents: Floats, x: Floats) -> Floats:
     return np.stack([by_centre, -twice * by_power, by_power * power], axis=1).reshape(len(x), -1)
 
 
+def _design(sets: Floats, x: Floats, root: Floats) -> Floats:
+    """rows x consequents, with each row weighted by `root`."""
+    return (_strengths(sets, x)[:, :, None] * (_with_ones(x) * root[:, None])[:, None]).reshape(len(x), -1)
+
+
 class _Solved(NamedTuple):
+    """`gram` holds the ridge."""
+
     sets: Floats
     consequents: Floats
     design: Floats
     gram: Floats
     residuals: Floats
-    cost: float
+    ridge: float
+
+    @property
+    def cost(self) -> float:
+        return float(self.residuals @ self.residuals + self.ridge * (self.consequents**2).sum())
 
 
-def _solved(sets: Floats, x: Floats, y: Floats, root: Floats, ridge: float) -> _Solved:
-    design = (_strengths(sets, x)[:, :, None] * (_with_ones(x) * root[:, None])[:, None]).reshape(len(x), -1)
-    gram = design.T @ design + ridge * np.eye(design.shape[1])
-    weights: Floats = np.linalg.solve(gram, design.T @ (root * y)).astype(float)
-    residuals = root * y - design @ weights
-    cost = float(residuals @ residuals + ridge * weights @ weights)
-    return _Solved(sets, weights.reshape(-1, x.shape[1] + 1), design, gram, residuals, cost)
+class _Rows(NamedTuple):
+    """Each row counts `root`^2 times, and `y` is already multiplied by `root`."""
+
+    x: Floats
+    y: Floats
+    root: Floats
+
+    def take(self, rows: Ints) -> "_Rows":
+        return _Rows(*(each[rows] for each in self))
+
+    def solved(self, sets: Floats, ridge: float) -> _Solved:
+        design = _design(sets, self.x, self.root)
+        gram = design.T @ design + ridge * np.eye(design.shape[1])
+        weights: Floats = np.linalg.solve(gram, design.T @ self.y).astype(float)
+        consequents = weights.reshape(-1, self.x.shape[1] + 1)
+        return _Solved(sets, consequents, design, gram, self.y - design @ weights, ridge)
+
+    def consequents_in_blocks(self, sets: Floats, ridge: float) -> Floats:
+        size = sets.shape[2] ** sets.shape[1] * (sets.shape[1] + 1)
+        gram, pull = ridge * np.eye(size), np.zeros(size)
+        for block in map(self.take, np.array_split(np.arange(len(self.x)), -(-len(self.x) // _MOST_ROWS))):
+            design = _design(sets, block.x, block.root)
+            gram, pull = gram + design.T @ design, pull + design.T @ block.y
+        return np.linalg.solve(gram, pull).astype(float).reshape(-1, sets.shape[1] + 1)
+
+    def ridge_and_noise(self, design: Floats) -> tuple[float, float]:
+        """By generalised cross-validation: the least squared error / (rows - 1.4 x fitted parameters)^2.
+
+        The 1.4 is the usual guard against that rule's bent for too small a ridge.
+        """
+        wide = len(design) < design.shape[1]  # both products have the same eigenvalues, but for zeros
+        sizes, axes = np.linalg.eigh(design @ design.T if wide else design.T @ design)
+        pulls = sizes.clip(0) * (self.y @ axes) ** 2 if wide else (self.y @ design @ axes) ** 2
+        shrunk = 1 / (sizes.clip(0) + _RIDGES[:, None])
+        explained = (shrunk * (1 + _RIDGES[:, None] * shrunk)) @ pulls
+        errors = (self.y @ self.y - explained).clip(1e-14)
+        spare = (len(self.x) - self.x.shape[1] - 1 - 1.4 * shrunk @ sizes.clip(0)).clip(1e-3)
+        # Where no row is to spare, nothing speaks for a bend.
+        best = (errors / spare**2).argmin() if spare[-1] > 1 else -1
+        return float(_RIDGES[best]), float(errors[best] / max(spare[best], 1))
+
+
+def _descent(start: Floats, rows: _Rows) -> Iterator[_Solved]:
+    """Steps of Levenberg-Marquardt, until none gains.
+
+    Few or noisy rows must not be fitted too closely. So the consequents have a ridge, and the sets pay
+    noise x |sets - start|^2. Both fade as the rows are fitted.
+    """
+    sets, damping = start, 1.0
+    while True:
+        ridge, noise = rows.ridge_and_noise(_design(sets, rows.x, rows.root))
+        yield (now := rows.solved(sets, ridge))
+        slopes = set_slopes(sets, now.consequents, rows.x) * rows.root[:, None]
+        # What the consequents can make up for is no use to the sets.
+        shared, moved = now.design.T @ slopes, (sets - start).ravel()
+        curvature = slopes.T @ slopes - shared.T @ np.linalg.solve(now.gram, shared)
+        downhill, cost = slopes.T @ now.residuals - noise * moved, now.cost + noise * moved @ moved
+        for _ in range(10):
+            step = np.linalg.solve(curvature + (noise + damping) * np.eye(len(curvature)), downhill)
+            sets = now.sets + step.reshape(start.shape).clip(-1, 1)
+            sets[2] = sets[2].clip(np.log(0.55), np.log(10))
+            gained = rows.solved(sets, ridge).cost + noise * ((sets - start) ** 2).sum() < cost
+            damping = max(1e-9, damping * (0.25 if gained else 5))
+            if gained:
+                break
+        else:
+            return
+
+
+def _starts(x: Floats, count: int) -> list[Floats]:
+    """Evenly spaced sets of usual, narrow and wide shape. Many rules take too long for more than one."""
+    span = np.ptp(x, axis=0)[:, None].clip(1e-6)
+    centres = x.min(axis=0)[:, None] + span * (np.linspace(0, 1, count) if count > 1 else 0.5)
+    return [
+        np.array(np.broadcast_arrays(centres, np.log(width * span / max(1, 2 * count - 2)), np.log(slope)))
+        for width, slope in [(1, 2), (0.5, 1), (2, 2)][: 3 if count ** x.shape[1] <= _FEW_RULES else 1]
+    ]
 
 
 def _trained(lesson: Lesson, sample: Sample) -> tuple[State, Floats]:
     """The rules learn what a straight line leaves over, so one that few rows reach stays near that line."""
-    count, inputs, used = lesson.network.settings.sets, lesson.x.shape[1], sample.counts > 0
-    if count**inputs > limits.RULES:
+    settings, inputs, used = lesson.network.settings, lesson.x.shape[1], sample.counts > 0
+    if (count := settings.sets) ** inputs > limits.RULES:
         message = f"{inputs} inputs with {count} sets each make more rules than the limit of {limits.RULES:,}"
         raise lesson.fault(message, "keep the inputs that matter, as in: from strongest(3)", "sets")
-    x, root = lesson.x[used], np.sqrt(sample.counts[used])
-    line = np.linalg.lstsq(_with_ones(x) * root[:, None], lesson.y[used, 0] * root)[0]
-    y, low, span = (
-        lesson.y[used, 0] - _with_ones(x) @ line,
-        x.min(axis=0)[:, None],
-        np.ptp(x, axis=0)[:, None].clip(1e-6),
-    )
-    centres = low + span * (np.linspace(0, 1, count) if count > 1 else 0.5)
-    sets = np.array(np.broadcast_arrays(centres, np.log(span / max(1, 2 * count - 2)), np.log(2.0)))
-    judged = sample.held if sample.held.any() else used
-    variance, damping, errors, states = float(np.average(y**2, weights=root**2)), 1.0, [], []
-    for _ in range(lesson.network.settings.epochs + 1):
-        # The ridge is a prior on the consequents, which fades as the data are fitted.
-        now = _solved(sets, x, y, root, ridge := max(1e-8, 0.1 * variance))
-        variance = float(now.residuals @ now.residuals / (root @ root))
-        states.append({"sets": sets, "consequents": now.consequents + line})
-        misses = _output(sets, now.consequents + line, lesson.x[judged]) - lesson.y[judged, 0]
-        errors.append((variance, float(np.mean(misses**2))))
-        best = int(np.argmin([held for _, held in errors]))
-        if len(errors) - best > _PATIENCE:
-            break
-        slopes = set_slopes(sets, now.consequents, x) * root[:, None]
-        # What the consequents can make up for is no use to the sets.
-        shared = now.design.T @ slopes
-        curvature = slopes.T @ slopes - shared.T @ np.linalg.solve(now.gram, shared)
-        for _ in range(10):
-            step = np.linalg.solve(curvature + damping * np.eye(len(curvature)), slopes.T @ now.residuals)
-            tried = sets + step.reshape(sets.shape).clip(-1, 1)
-            tried[2] = tried[2].clip(np.log(0.55), np.log(10))
-            gained = _solved(tried, x, y, root, ridge).cost < now.cost
-            damping = max(1e-9, damping * (0.25 if gained else 5))
-            if gained:
-                sets = tried
+    x, y, root = lesson.x[used], lesson.y[used, 0], np.sqrt(sample.counts[used])
+    line = np.linalg.lstsq(_with_ones(x) * root[:, None], y * root)[0]
+    every, random = _Rows(x, root * (y - _with_ones(x) @ line), root), np.random.default_rng(sample.seed)
+
+    def some_of(rows: Ints) -> Ints:
+        return np.sort(random.permutation(rows)[:_MOST_ROWS])
+
+    some = every.take(some_of(np.arange(len(x))))
+    judged = some_of(np.flatnonzero(sample.held if sample.held.any() else used))
+
+    def from_start(start: Floats) -> tuple[Floats, float, Floats]:
+        steps, errors = [], []
+        for now in islice(_descent(start, some), settings.epochs + 1):
+            steps.append((now.sets, now.ridge))
+            misses = _output(now.sets, now.consequents + line, lesson.x[judged]) - lesson.y[judged, 0]
+            errors.append((now.residuals @ now.residuals / (some.root @ some.root), np.mean(misses**2)))
+            best = int(np.argmin([held for _, held in errors]))
+            if len(errors) - best > _PATIENCE:
                 break
-        else:
-            break
-    return states[best], np.array(errors)
+        return *steps[best], np.array(errors)
+
+    sets, ridge, errors = min(map(from_start, _starts(x, count)), key=lambda found: found[2][:, 1].min())
+    return {"sets": sets, "consequents": every.consequents_in_blocks(sets, ridge) + line}, errors
+
+
+def _figure(number: float, weight: float) -> str:
+    """With digits enough that number x weight is right to 0.0005, since terms such as years nearly cancel."""
+    return f"{number:.{int(np.clip(4 + np.ceil(np.log10(abs(number) * weight + 1e-9)), 4, 16))}g}"
 
 
 def _in_words(state: State, coding: Coding) -> Details:
@@ -150,14 +225,15 @@ def _in_words(state: State, coding: Coding) -> Details:
     constants = (
         coding.target_centre + state["consequents"][:, 0] * coding.target_scale - slopes @ coding.centre
     )
-    rules = []
+    rules, per_unit = [], 1 / float(coding.target_scale[0])
+    reaches = (np.abs(coding.centre) + 2 * coding.scale) * per_unit
     for rule, constant, own in zip(_rules(sets), constants, slopes, strict=True):
         conditions = " and ".join(f"{name} is {words[at, rule[at]]}" for at, name in enumerate(coding.names))
         terms = "".join(
-            f" {'-' if slope < 0 else '+'} {abs(slope):.4g} {name}"
-            for slope, name in zip(own, coding.names, strict=True)
+            f" {'-' if slope < 0 else '+'} {_figure(abs(slope), reach)} {name}"
+            for slope, reach, name in zip(own, reaches, coding.names, strict=True)
         )
-        rules.append(f"If {conditions}, then {coding.targets[0]} = {constant:.4g}{terms}.")
+        rules.append(f"If {conditions}, then {coding.targets[0]} = {_figure(constant, per_unit)}{terms}.")
     centres, widths = (
         coding.centre[:, None] + coding.scale[:, None] * sets[0],
         coding.scale[:, None] * np.exp(sets[1]),
