@@ -30,7 +30,8 @@ def with_strongest(network: Network, map: Map, report: Report) -> tuple[Network,
     read = frame.words if network.task == "classify" else lambda column: frame.numbers(column, report)
     targets = [read(frame.column(name, None)) for name in network.targets]
     training, test_rows = _split(network, targets)
-    training = training[:: -(-len(training) // _MOST_ROWS)]
+    # By lot, since every n-th row could hide a season.
+    training = np.sort(np.random.default_rng(network.seed).permutation(training)[:_MOST_ROWS])
     if network.task == "classify":
         y = indicators(targets[0][training], sorted(set(targets[0][training]))).T
     else:
@@ -43,7 +44,7 @@ def with_strongest(network: Network, map: Map, report: Report) -> tuple[Network,
 
     x = np.array([[column(name, lag) for lag in lags] for name in names])
     if known is not None:
-        effects = (known * np.nanstd(x[:, 0], axis=1)) ** 2
+        effects = known**2 * np.ma.masked_invalid(x[:, 0]).var(axis=1).filled(0)
     else:
         numeric = (each for each in network.inputs if frame.holds_numbers(frame.column(each.column, None)))
         given = np.reshape(
