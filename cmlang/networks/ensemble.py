@@ -175,7 +175,7 @@ class Ensemble(Kind):
             Listing(["Members", "kind", "copies", "weight", "held-out MSE"], rows),
             Listing([f"On {where}", "MSE"], errors),
         ]
-        if "coverage" in found:
+        if "coverage" in found and part == "test":
             shown.append(f"Its 95% intervals hold {found['coverage']:.0%} of {where}.")
         return shown
 
@@ -191,4 +191,4 @@ class Ensemble(Kind):
         whole = Series("the ensemble", [1, first], [found["member_mse"] - found["diversity"]] * 2, "dashed")
         rows = "test" if "test" in result else "training"
         text = f"Each member's mean squared error on the {rows} rows, and that of all together."
-        return [Chart("members", text, [Plot("", [*series, whole], "member", "MSE")])]
+        return [Chart("members", text, [Plot("", [*series, whole], "members, best first", "MSE")])]

@@ -42,8 +42,12 @@ class Blocks:
         for name in names:
             self._plan(name)
         self._run_scenarios([case for case in cases if isinstance(case, Scenario)])
-        for run in (baseline, *map(self._runs.__getitem__, cases)) if model.map.predictions else ():
-            run["outside"] = outside_training(run, model.map)
+        if model.map.predictions:
+            baseline["outside"] = outside_training(baseline, model.map)
+            for case in cases:
+                self._runs[case]["outside"] = outside_training(
+                    self._runs[case], model.map, self._played[case].holds
+                )
         self._add_spreads(baseline, cases)
         self._judge([baseline], None, [settings], model.expectations)
         return baseline, {name: self._result(name) for name in names}

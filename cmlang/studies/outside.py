@@ -1,15 +1,19 @@
 """Finds where a run gives a network inputs that its training rows never had."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from cmlang.ir.blocks import Hold
 from cmlang.ir.maps import Map
 from cmlang.studies.results import Outside, Run
 
 
-def outside_training(run: Run, map: Map) -> list[Outside]:
+def outside_training(run: Run, map: Map, holds: Sequence[Hold] = ()) -> list[Outside]:
     """The farthest value of each such input. A run that settles is judged by its settled state."""
     found, names = [], map.concepts.names
-    for prediction in map.predictions:
+    unused = {hold.concept for hold in holds if not hold.when}
+    for prediction in (each for each in map.predictions if each.concept not in unused):
         for source in dict.fromkeys(prediction.sources.tolist()):
             own, name = prediction.sources == source, names[source]
             low, high = float(prediction.low[own].min()), float(prediction.high[own].max())

@@ -67,8 +67,8 @@ def _outside(runs: list[Run], caption: Captions) -> Parts:
             "",
             *paragraph(
                 f"Outside the training data: {caption(each['input'])} reaches {figure(each['value'])}, and "
-                f"{each['network']} learned from {figure(each['low'])} to {figure(each['high'])} only. "
-                f"Its {caption(each['concept'])} there is a guess."
+                f"the network {each['network']} saw only {figure(each['low'])} to {figure(each['high'])}, "
+                f"so its answer for {caption(each['concept'])} is a guess."
             ),
         ]
     ]
