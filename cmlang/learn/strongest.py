@@ -1,11 +1,12 @@
 """Chooses the inputs that `strongest(K)` stands for, on a network's training rows alone.
 
 The map says which concepts may act on the target. Its weights cannot see even or joint effects, so the
-target's equation is learned with further terms: each concept being low, middle or high, and products of two.
+target's equation is learned with further terms: each concept being low, middle or high, slow waves of it,
+and products of two or three.
 """
 
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from cmlang.networks.kinds import kind_named
 from cmlang.networks.splitting import held_out
 from cmlang.text import counted, spell
 
-_MOST_TERMS, _MOST_PAIRED, _MOST_ROWS = 60, 60, 5_000
+_MOST_TERMS, _MOST_PAIRED, _MOST_TRIPLED, _MOST_ROWS = 60, 60, 12, 5_000
 
 
 def with_strongest(network: Network, map: Map, report: Report) -> tuple[Network, dict[str, float]]:
@@ -132,16 +133,18 @@ def _standardised(values: Floats) -> Floats:
 
 
 def _terms(x: Floats, y: Floats) -> tuple[Floats, Ints]:
-    """terms x rows, and the one or two candidates that each comes from. `x` is candidates x lags x rows."""
+    """terms x rows, and terms x 3: the candidates that each comes from. `x` is candidates x lags x rows."""
     owners, z = np.repeat(np.arange(len(x)), x.shape[1]), x.reshape(-1, x.shape[2])
     levels = [np.maximum(-z - 0.5, 0), np.maximum(1 - np.abs(z), 0), np.maximum(z - 0.5, 0), z**2]
+    singles = [z, *levels, *(wave(rate * z) for rate in (2, 3.5) for wave in (np.sin, np.cos))]
     # A factor of a product shows in the size of the target, even where it has no effect alone.
     signs = np.abs(z @ y.T).sum(axis=1) + np.abs(_standardised(z**2) @ _standardised(y**2).T).sum(axis=1)
-    pairs = np.array(
-        list(combinations(np.sort(np.argsort(-signs)[:_MOST_PAIRED]), 2)), dtype=np.intp
-    ).reshape(-1, 2)
-    singles = np.tile(owners, 5)[:, None].repeat(2, axis=1)
-    return np.vstack([z, *levels, z[pairs[:, 0]] * z[pairs[:, 1]]]), np.vstack([singles, owners[pairs]])
+    likely = np.argsort(-signs)
+    pairs = np.array([*combinations(np.sort(likely[:_MOST_PAIRED]), 2)], dtype=np.intp).reshape(-1, 2)
+    triples = np.array([*combinations_with_replacement(np.sort(likely[:_MOST_TRIPLED]), 3)])
+    alone = np.tile(owners, len(singles))[:, None].repeat(3, axis=1)
+    terms = np.vstack([*singles, z[pairs[:, 0]] * z[pairs[:, 1]], z[triples].prod(axis=1)])
+    return terms, np.vstack([alone, owners[pairs[:, [0, 1, 1]]], owners[triples]])
 
 
 def _effects(x: Floats, given: Floats, y: Floats, wanted: int) -> Floats:
@@ -160,7 +163,7 @@ def _effects(x: Floats, given: Floats, y: Floats, wanted: int) -> Floats:
         if worths.max() <= 0:
             if len(met := set(owners[chosen].ravel().tolist())) >= wanted:
                 break
-            worths[np.isin(owners[:, 0], list(met)) | (owners[:, 0] != owners[:, 1])] = -np.inf
+            worths[np.isin(owners[:, 0], list(met)) | (np.ptp(owners, axis=1) > 0)] = -np.inf
         chosen.append(best := int(worths.argmax()))
         unit = fresh[best] / np.sqrt(max(sizes[best], 1e-300))
         fresh -= np.outer(fresh @ unit, unit)

@@ -125,3 +125,9 @@ def test_a_saved_network_keeps_its_choice(tmp_path):
     model = model_of(tmp_path, causes().assign(y=lambda t: t.x0 + t.x1 + t.x3), *PLAIN)
     loaded = model.network("net", load=tmp_path / "net.json")
     assert loaded.predict().data["predictions"] == network.predict().data["predictions"]
+
+
+@pytest.mark.parametrize("formula", ["x2 * x5 * x7", "x2**2 * x5 + x7", "x2 + sin(3 * x5) + cos(3 * x7)"])
+def test_waves_and_products_of_three_are_seen(tmp_path, formula):
+    table = causes().assign(y=lambda t: t.eval(formula) + 0.2 * np.random.default_rng(1).normal(size=200))
+    assert set(trained(tmp_path, table, *PLAIN).data["inputs"]) == {"x2", "x5", "x7"}
