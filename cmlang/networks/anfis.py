@@ -29,6 +29,8 @@ _WORDS[5] = ["very low", "low", "middle", "high", "very high"]
 _PATIENCE, _MOST_SHOWN, _FEW_RULES = 10, 27, 36
 # The sets are fitted on at most this many rows, and the consequents on all.
 _MOST_ROWS = 5_000
+# The width and slope of each start.
+_SHAPES = [(1, 2), (0.5, 1), (2, 2), (0.5, 3)]
 _RIDGES = np.logspace(-8, 4, 49)
 
 
@@ -147,22 +149,23 @@ def _descent(start: Floats, rows: _Rows) -> Iterator[_Solved]:
     """Steps of Levenberg-Marquardt, until none gains.
 
     Few or noisy rows must not be fitted too closely. So the consequents have a ridge, and the sets pay
-    noise x |sets - start|^2. Both fade as the rows are fitted.
+    noise x |sets - start|^2 / 4. Both fade as the rows are fitted.
     """
     sets, damping = start, 1.0
     while True:
         ridge, noise = rows.ridge_and_noise(_design(sets, rows.x, rows.root))
+        pull = noise / 4
         yield (now := rows.solved(sets, ridge))
         slopes = set_slopes(sets, now.consequents, rows.x) * rows.root[:, None]
         # What the consequents can make up for is no use to the sets.
         shared, moved = now.design.T @ slopes, (sets - start).ravel()
         curvature = slopes.T @ slopes - shared.T @ np.linalg.solve(now.gram, shared)
-        downhill, cost = slopes.T @ now.residuals - noise * moved, now.cost + noise * moved @ moved
+        downhill, cost = slopes.T @ now.residuals - pull * moved, now.cost + pull * moved @ moved
         for _ in range(10):
-            step = np.linalg.solve(curvature + (noise + damping) * np.eye(len(curvature)), downhill)
+            step = np.linalg.solve(curvature + (pull + damping) * np.eye(len(curvature)), downhill)
             sets = now.sets + step.reshape(start.shape).clip(-1, 1)
             sets[2] = sets[2].clip(np.log(0.55), np.log(10))
-            gained = rows.solved(sets, ridge).cost + noise * ((sets - start) ** 2).sum() < cost
+            gained = rows.solved(sets, ridge).cost + pull * ((sets - start) ** 2).sum() < cost
             damping = max(1e-9, damping * (0.25 if gained else 5))
             if gained:
                 break
@@ -171,12 +174,12 @@ def _descent(start: Floats, rows: _Rows) -> Iterator[_Solved]:
 
 
 def _starts(x: Floats, count: int) -> list[Floats]:
-    """Evenly spaced sets of usual, narrow and wide shape. Many rules take too long for more than one."""
+    """Evenly spaced sets of usual, soft, wide and sharp shape. Many rules take too long for more than one."""
     span = np.ptp(x, axis=0)[:, None].clip(1e-6)
     centres = x.min(axis=0)[:, None] + span * (np.linspace(0, 1, count) if count > 1 else 0.5)
     return [
         np.array(np.broadcast_arrays(centres, np.log(width * span / max(1, 2 * count - 2)), np.log(slope)))
-        for width, slope in [(1, 2), (0.5, 1), (2, 2)][: 3 if count ** x.shape[1] <= _FEW_RULES else 1]
+        for width, slope in _SHAPES[: None if count ** x.shape[1] <= _FEW_RULES else 1]
     ]
 
 
