@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from cmlang.arrays import Floats
+from cmlang.arrays import Floats, Ints
 
 Numbers: TypeAlias = Sequence[float] | Floats
 
@@ -54,7 +54,22 @@ class Shades(NamedTuple):
     texts: Sequence[Sequence[str]]
 
 
-Panel: TypeAlias = Plot | Bars | Shades
+class Cells(NamedTuple):
+    """Squares or hexagons at `places`, 1 apart. `borders` are pairs of cells with a line between them.
+
+    `palette` is green or grey for distances, amounts, or groups for whole numbers from 1.
+    """
+
+    title: str
+    places: Floats
+    hexagonal: bool
+    values: Floats
+    palette: str
+    borders: Ints
+    labels: Sequence[tuple[int, str]]
+
+
+Panel: TypeAlias = Plot | Bars | Shades | Cells
 
 
 class Chart(NamedTuple):

@@ -21,6 +21,9 @@ LM_WEIGHTS = 3_000
 EPOCHS = 1_000_000
 # The rules of an anfis.
 RULES = 256
+GRID_UNITS = 40_000
+# Rows that one associative memory stores.
+PATTERNS = 5_000
 WORDS = 500
 POWER = 30
 SAMPLES = 10_000_000

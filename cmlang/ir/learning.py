@@ -74,6 +74,8 @@ class Network:
     # Choosing what these stand for adds to `inputs`, and fixes which of the frame's rows are for testing.
     strongest: tuple[Strongest, ...] = ()
     test_rows: Flags | None = None
+    # Once `inputs` has all that its kind reads, these are the ones that its block names.
+    written: tuple[Input, ...] = ()
 
 
 def held_back(amount: float, rows: int) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.charts import Chart
 from cmlang.diagnostics import CmError, Report, error
-from cmlang.ir.learning import Network, Task, held_back
+from cmlang.ir.learning import Input, Network, Task, held_back
 from cmlang.ir.settings import SettingType, setting
 from cmlang.networks.coding import Coding
 from cmlang.networks.splitting import held_out
@@ -71,6 +71,11 @@ class Lesson(NamedTuple):
         held = held_out(self.network, self.rows, count, classes, stream=1)
         return Sample(np.where(held, 0.0, 1.0), held, (self.network.seed,))
 
+    def curves(self, errors: Floats, sample: Sample) -> Details:
+        """From epochs x (training, held) mean squared errors, the learning curves in the target's units."""
+        own, held = np.sqrt(errors * (self.coding.target_scale**2).mean()).T.tolist()
+        return {"history": own} | ({"validation_history": held} if sample.held.any() else {})
+
     def fault(self, message: str, hint: str, setting: str = "") -> CmError:
         """At the line of that setting, or else at the line that names the inputs."""
         return error(message, self.network.places.get(setting, self.network.line), hint)
@@ -94,9 +99,18 @@ class Kind(ABC):
     several_targets: ClassVar[bool] = True
     test: ClassVar[float] = 0.2
     has_members: ClassVar[bool] = False
+    in_ensembles: ClassVar[bool] = True
+    # False where a row that came twice would vouch for itself.
+    repeats_rows: ClassVar[bool] = True
+    # True if it answers for a row with missing values, which reach it as NaN.
+    fills_gaps: ClassVar[bool] = False
 
     def check(self, network: Network) -> None:  # noqa: B027
         """Refuses settings that do not go together, before anything is trained."""
+
+    def reads(self, network: Network) -> tuple[Input, ...]:
+        """All that it needs for one answer, if that is more than its block names."""
+        return network.inputs
 
     def standardises(self, settings: Any) -> bool:
         return True
@@ -120,7 +134,9 @@ class Kind(ABC):
         """As members of an ensemble. A kind that can weigh rows, or train copies at once, does better."""
         states = []
         for sample in samples:
-            rows = np.repeat(np.arange(len(lesson.x)), sample.counts.astype(int))
+            rows = np.repeat(
+                np.arange(len(lesson.x)), sample.counts.clip(0, None if self.repeats_rows else 1).astype(int)
+            )
             network = replace(lesson.network, seed=int(np.random.default_rng(sample.seed).integers(2**53)))
             own = lesson._replace(network=network, x=lesson.x[rows], y=lesson.y[rows], rows=lesson.rows[rows])
             try:

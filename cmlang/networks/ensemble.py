@@ -43,9 +43,23 @@ def _samples(lesson: Lesson, member: Network, bootstrap: bool) -> list[Sample]:
     return samples
 
 
+def _seen_by(coding: Coding, member: Network) -> list[int]:
+    """One member's long memory adds inputs that the others do not get."""
+    own = set(member.inputs)
+    return [at for at, each in enumerate(coding.inputs) if each._replace(level=None) in own]
+
+
+def _lesson_for(lesson: Lesson, member: Network) -> Lesson:
+    coding, seen = lesson.coding, _seen_by(lesson.coding, member)
+    own = coding._replace(
+        inputs=tuple(coding.inputs[at] for at in seen), centre=coding.centre[seen], scale=coding.scale[seen]
+    )
+    return lesson._replace(network=member, coding=own, x=lesson.x[:, seen])
+
+
 def _train_some(lesson: Lesson, task: tuple[int, list[Sample]]) -> list[State]:
-    member = lesson.network.members[task[0]]
-    return kind_named(member.kind).train_copies(lesson._replace(network=member), task[1])
+    own = _lesson_for(lesson, lesson.network.members[task[0]])
+    return kind_named(own.network.kind).train_copies(own, task[1])
 
 
 def _combined(answers: Floats, combine: str, weights: Floats) -> Floats:
@@ -72,10 +86,12 @@ class Ensemble(Kind):
         tasks, held = [], []
         for at, member in enumerate(members):
             samples = _samples(lesson, member, settings.resample == "bootstrap")
-            size = kind_named(member.kind).copies_together(lesson._replace(network=member))
+            size = kind_named(member.kind).copies_together(_lesson_for(lesson, member))
             tasks += [(at, samples[first : first + size]) for first in range(0, len(samples), size)]
             held += [sample.held for sample in samples]
-        groups: list[State] = [{"kind": member.kind, "states": []} for member in members]
+        groups: list[State] = [
+            {"kind": member.kind, "sees": _seen_by(lesson.coding, member), "states": []} for member in members
+        ]
         trained = lesson.workers.map(partial(_train_some, lesson), tasks, "Training the members")
         for (at, _), states in zip(tasks, trained, strict=True):
             groups[at]["states"] += states
@@ -110,7 +126,10 @@ class Ensemble(Kind):
     def _member_answers(self, state: State, x: Floats) -> Floats:
         """members x rows x outputs."""
         return np.concatenate(
-            [kind_named(each["kind"]).answer_copies(each["states"], x) for each in state["groups"]]
+            [
+                kind_named(each["kind"]).answer_copies(each["states"], x[:, each["sees"]])
+                for each in state["groups"]
+            ]
         )
 
     def answer(self, state: State, x: Floats) -> Floats:
@@ -120,11 +139,18 @@ class Ensemble(Kind):
         return len(state["weights"])
 
     def drawn_answer(self, state: State, x: Floats, members: Ints) -> Floats:
-        every = [(kind_named(each["kind"]), own) for each in state["groups"] for own in each["states"]]
+        every = [
+            (kind_named(each["kind"]), own, each["sees"])
+            for each in state["groups"]
+            for own in each["states"]
+        ]
         answers = None
         for member in np.unique(members).tolist():
-            rows, (kind, own) = members == member, every[member] if member >= 0 else (self, state)
-            found = kind.answer(own, x[rows])
+            rows, (kind, own, sees) = (
+                members == member,
+                every[member] if member >= 0 else (self, state, slice(None)),
+            )
+            found = kind.answer(own, x[rows][:, sees])
             answers = np.empty((len(x), found.shape[1])) if answers is None else answers
             answers[rows] = found
         assert answers is not None

@@ -14,6 +14,12 @@ KINDS = {
     "mlp": "mlp.Mlp",
     "selective": "selective.Selective",
     "anfis": "anfis.Anfis",
+    "rbf": "rbf.Rbf",
+    "pnn": "pnn.Pnn",
+    "elman": "elman.Elman",
+    "som": "som.Som",
+    "hopfield": "memories.Hopfield",
+    "bam": "memories.Bam",
     "ensemble": "ensemble.Ensemble",
 }
 

@@ -27,6 +27,8 @@ def predict(trained: Trained, frame: Frame, own: Frame, ahead: int, report: Repo
     raw, chained = _filled_in(trained, asked.columns, asked.clock)
     raw, chained = raw[asked.rows], chained[asked.rows]
     known: Flags = np.asarray(np.isfinite(raw).all(axis=1))
+    if kind_named(trained.kind).fills_gaps:
+        known = np.asarray(np.isfinite(raw).any(axis=1))
     if not known.all():
         why = _lacking(trained, asked, raw)
         hint = "each row needs every input, and only words that training met"

@@ -12,7 +12,7 @@ from cmlang.diagnostics import CmError, FilePlace, error
 from cmlang.ir.learning import Input, Network
 from cmlang.networks.coding import Coding
 from cmlang.networks.kinds import KINDS, kind_named
-from cmlang.networks.training import Trained
+from cmlang.networks.training import Trained, widened
 from cmlang.sources import read_text, write_file
 from cmlang.text import listed
 
@@ -79,7 +79,7 @@ def load(path: Path) -> Trained:
 
 def load_for(network: Network, path: Path) -> Trained:
     trained = load(path)
-    kind, targets, inputs = _job(trained)
+    (kind, targets, inputs), network = _job(trained), widened(network)
     same_inputs = inputs >= set(network.inputs) if network.strongest else inputs == set(network.inputs)
     if (kind, targets) != (network.kind, network.targets) or not same_inputs:
         saved = f"a {trained.kind} on {listed([*trained.coding.targets, *trained.coding.names], most=8)}"

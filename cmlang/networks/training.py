@@ -1,5 +1,6 @@
 """Trains a network of any kind, and scores it."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,18 @@ class Trained(NamedTuple):
         return self.coding.in_units(kind_named(self.kind).answer(self.state, self.coding.coded(raw)))
 
 
+def widened(network: Network) -> Network:
+    """With all the inputs that it or its members read."""
+    members = tuple(map(widened, network.members))
+    inputs = [
+        *kind_named(network.kind).reads(network),
+        *(each for member in members for each in member.inputs),
+    ]
+    return replace(network, inputs=tuple(dict.fromkeys(inputs)), written=network.inputs, members=members)
+
+
 def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, Examples]:
-    kind = kind_named(network.kind)
+    kind, network = kind_named(network.kind), widened(network)
     examples = examples_of(network, kind, report)
     coding, _, rows, x, y, is_test = examples
     used = ~is_test
@@ -43,6 +54,10 @@ def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, 
     trained = Trained(network.kind, coding, state, result)
     if coding.classes:
         result["classes"] = list(coding.classes)
+    if not coding.targets and is_test.any():
+        result["test"] = {"rows": int(is_test.sum())} | kind.judged(
+            state, coding, coding.coded(x[is_test]), y[is_test]
+        )
     if coding.targets:
         answers = trained.answer(x)
         for part, own in (("train", used), ("test", is_test)):

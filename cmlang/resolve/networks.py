@@ -115,6 +115,7 @@ def _members(ensemble: Network, blocks: list[Block], report: Report) -> tuple[Ne
         kind, name = kind_named(block.kind.text), block.name or block.kind
         if (
             kind.has_members
+            or not kind.in_ensembles
             or ensemble.task not in kind.tasks
             or len(ensemble.targets) > 1 > kind.several_targets
         ):

@@ -12,7 +12,7 @@ from cmlang.networks.base import Details
 from cmlang.networks.examples import Examples
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.splitting import in_time_order
-from cmlang.networks.training import Trained
+from cmlang.networks.training import Trained, widened
 from cmlang.tables.frame import Frame
 from cmlang.views.captions import Captions
 
@@ -67,7 +67,10 @@ def network_charts(network: Network, trained: Trained, examples: Examples) -> It
         part = "test" if "test" in result else "train"
         yield _confusion(coding.classes, result[part]["confusion"], "test" if part == "test" else "training")
     elif coding.targets and not coding.classes:
-        frame, answers = network.frame if in_time_order(network) else None, trained.answer(examples.x)
+        frame, answers = (
+            network.frame if in_time_order(widened(network)) else None,
+            trained.answer(examples.x),
+        )
         panels = [
             _against(name, frame, examples.rows, examples.y[:, at], answers[:, at], examples.is_test)
             for at, name in enumerate(coding.targets[:_MOST_PANELS])

@@ -7,16 +7,18 @@ import numpy as np
 
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.networks.base import Sample
-from cmlang.networks.mlp.layers import Shape
 
 _JACOBIAN_CELLS = 400_000
 _BATCH_ROWS = 128
 
 
 class Job(NamedTuple):
-    """`x` and `y` have a column for each row of the data. `low` and `high` bound each parameter."""
+    """`x` and `y` have a column for each row of the data. `low` and `high` bound each parameter.
 
-    shape: Shape
+    `shape` is a layers.Shape, or another network with its methods.
+    """
+
+    shape: Any
     x: Floats
     y: Floats
     samples: Sequence[Sample]

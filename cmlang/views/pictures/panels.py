@@ -9,15 +9,18 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from cmlang.charts import Bars, Chart, Panel, Plot, Series, Shades
+from cmlang.charts import Bars, Cells, Chart, Panel, Plot, Series, Shades
 from cmlang.views.pictures.canvas import COLOURS, FAINT, GREY, INK, NEGATIVE, POSITIVE, WIDTH, label
+from cmlang.views.pictures.cells import draw_cells, height_of
 
 _SIGNED = LinearSegmentedColormap.from_list("signed", ["#e9965a", "#ffffff", "#6fb1d8"])
 
 
 def chart_figure(chart: Chart) -> Figure:
     count = len(chart.panels)
-    columns = 1 if not isinstance(chart.panels[0], Plot) else count if count < 4 else 2 if count == 4 else 3
+    columns = (
+        1 if not isinstance(chart.panels[0], Plot | Cells) else count if count < 4 else 2 if count == 4 else 3
+    )
     rows = -(-count // columns)
     heights = [_height(panel, columns) for panel in chart.panels[::columns]]
     figure = Figure(figsize=(WIDTH, sum(heights) + 0.3), layout="constrained")
@@ -29,6 +32,8 @@ def chart_figure(chart: Chart) -> Figure:
         axes.set_title(label(panel.title, 84 // columns, 2))
         if isinstance(panel, Plot):
             legend |= _plot(axes, panel, colours, columns)
+        elif isinstance(panel, Cells):
+            draw_cells(axes, panel, columns)
         else:
             _bars(axes, panel) if isinstance(panel, Bars) else _shades(axes, panel)
     if len(legend) > 1:
@@ -39,6 +44,8 @@ def chart_figure(chart: Chart) -> Figure:
 
 
 def _height(panel: Panel, columns: int) -> float:
+    if isinstance(panel, Cells):
+        return height_of(panel, columns)
     if isinstance(panel, Plot):
         if panel.series[0].style == "bars":
             return 1.9

@@ -1,0 +1,51 @@
+"""Distances from many rows to a few centres, a block of rows at a time, and k-means on them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cmlang.arrays import Floats, Ints
+
+_BLOCK_CELLS = 250_000
+
+
+def closeness(x: Any, centres: Any) -> Iterator[tuple[slice, Any]]:
+    """For each block, rows x centres of x.c - |c|^2 / 2, which is (|x|^2 - the squared distance) / 2."""
+    sides = np.vstack([centres.T, -0.5 * np.einsum("ij,ij->i", centres, centres)]).astype(x.dtype)
+    size = max(16, _BLOCK_CELLS // len(centres))
+    for first in range(0, len(x), size):
+        block = x[first : first + size]
+        yield slice(first, first + size), np.column_stack([block, np.ones(len(block), x.dtype)]) @ sides
+
+
+def squared_distances(x: Floats, centres: Floats) -> Iterator[tuple[slice, Floats]]:
+    for rows, close in closeness(x, centres):
+        yield rows, np.maximum(np.einsum("ij,ij->i", x[rows], x[rows])[:, None] - 2 * close, 0.0)
+
+
+def nearest(x: Any, centres: Any) -> Ints:
+    return np.concatenate([close.argmax(axis=1) for _, close in closeness(x, centres)])
+
+
+def sums_by(labels: Ints, values: Any, count: int) -> Floats:
+    """count x columns."""
+    return np.column_stack([np.bincount(labels, column, count) for column in values.T])
+
+
+def k_means(x: Floats, weights: Floats, count: int, random: np.random.Generator, rounds: int = 30) -> Floats:
+    """Lloyd's method from the k-means++ start. There are fewer centres if there are fewer distinct rows."""
+    chosen, gaps = [], np.ones(len(x))
+    while len(chosen) < count and (odds := np.cumsum(gaps * weights))[-1] > 1e-12:
+        chosen.append(at := int(np.searchsorted(odds, random.random() * odds[-1], "right")))
+        own = ((x - x[at]) ** 2).sum(axis=1)
+        gaps = np.minimum(gaps, own) if len(chosen) > 1 else own
+    centres: Floats = x[chosen]
+    for _ in range(rounds):
+        labels, before = nearest(x, centres), centres
+        mass = np.bincount(labels, weights, len(centres))[:, None]
+        sums = sums_by(labels, x * weights[:, None], len(centres))
+        centres = np.where(mass > 0, sums / np.where(mass > 0, mass, 1), centres)
+        if np.array_equal(before, centres):
+            break
+    return centres

@@ -1,0 +1,88 @@
+"""The radial basis network: Gaussian units at cluster centres, beside a straight line, under a ridge readout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmlang import limits
+from cmlang.arrays import Floats
+from cmlang.ir.settings import SettingType, setting
+from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
+from cmlang.networks.distances import k_means, squared_distances
+from cmlang.text import counted
+
+# Widths are in units of sqrt(inputs), the typical size of a standardised row.
+_WIDTHS, _RIDGES = 2.0 ** np.arange(-3, 2.1, 0.75), np.geomspace(1e-8, 1e2, 21)
+# The width and ridge are chosen on at most this many rows.
+_MOST_ROWS = 3_000
+
+
+@dataclass(frozen=True)
+class RbfSettings(Common):
+    hidden: int = setting(400, SettingType("whole", 1, limits.UNITS), "the most units")
+    width: float | None = setting(
+        None, SettingType("number", 1e-6, 1e6), "each unit's, in standard deviations"
+    )
+
+
+def _features(x: Floats, squares: Floats, width: float) -> Floats:
+    return np.column_stack([np.ones(len(x)), x, np.exp(-np.minimum(squares / (2 * width**2), 300))])
+
+
+def _basis(centres: Floats, between: Floats, width: float) -> Floats:
+    """Turns features into ones whose plain ridge is kernel ridge regression on the centres."""
+    count = centres.shape[1] + 1
+    sizes, axes = np.linalg.eigh(_features(centres, between, width)[:, count:])
+    kept = sizes > 1e-10 * sizes[-1]
+    basis = np.zeros((count + len(centres), count + kept.sum()))
+    basis[:count, :count] = np.diag([10.0, *[0.3 / np.sqrt(count)] * (count - 1)])
+    basis[count:, count:] = axes[:, kept] / np.sqrt(sizes[kept])
+    return basis
+
+
+def _left_out_errors(features: Floats, y: Floats) -> Floats:
+    """For each ridge, the mean squared error of each row when it alone is left out."""
+    sizes, axes = np.linalg.eigh(features.T @ features)
+    turned, shrink = features @ axes, 1 / (sizes.clip(0)[:, None] + _RIDGES)
+    spare = 1 - turned**2 @ shrink
+    misses = ((target[:, None] - turned @ (shrink * (turned.T @ target)[:, None])) / spare.clip(1e-6) for target in y.T)
+    # Where a row all but fits itself, its left-out error is lost in rounding.
+    return np.where(spare.min(axis=0) > 1e-5, np.mean([np.mean(each**2, axis=0) for each in misses], axis=0), np.inf)
+
+
+class Rbf(Kind):
+    settings, repeats_rows = RbfSettings, False
+
+    def train(self, lesson: Lesson) -> Learned:
+        settings, x, y = lesson.network.settings, lesson.x, lesson.y
+        random = np.random.default_rng(lesson.network.seed)
+        some = np.sort(random.permutation(len(x))[: max(_MOST_ROWS, 2 * settings.hidden)])
+        centres = k_means(x[some], np.ones(len(some)), settings.hidden, random, rounds=5)
+        squares, between = (
+            np.vstack([each for _, each in squared_distances(rows, centres)]) for rows in (x[some], centres)
+        )
+        tried = []
+        for width in [settings.width] if settings.width else (_WIDTHS * np.sqrt(x.shape[1])).tolist():
+            errors = _left_out_errors(
+                _features(x[some], squares, width) @ _basis(centres, between, width), y[some]
+            )
+            tried.append((errors.min(), width, float(_RIDGES[errors.argmin()])))
+        _, width, ridge = min(tried)
+        basis = _basis(centres, between, width)
+        gram, pull = ridge * np.eye(basis.shape[1]), np.zeros((basis.shape[1], y.shape[1]))
+        for rows, block in squared_distances(x, centres):
+            features = _features(x[rows], block, width) @ basis
+            gram, pull = gram + features.T @ features, pull + features.T @ y[rows]
+        state = {"centres": centres, "width": width, "readout": basis @ np.linalg.solve(gram, pull)}
+        return Learned(state, {"hidden": len(centres), "width": width, "ridge": ridge})
+
+    def answer(self, state: State, x: Floats) -> Floats:
+        blocks = squared_distances(x, state["centres"])
+        return np.vstack(
+            [_features(x[rows], block, state["width"]) @ state["readout"] for rows, block in blocks]
+        )
+
+    def describe(self, result: Details) -> list[Listing | str]:
+        return [
+            f"{counted(result['hidden'], 'Gaussian unit')}, each {result['width']:.3g} standard deviations wide."
+        ]
