@@ -20,6 +20,8 @@ NAMES = [
     "mlp",
     "forecasts",
     "hybrid",
+    "som",
+    "classics",
     "analysis",
     "report",
     "formatting",

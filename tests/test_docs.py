@@ -125,7 +125,7 @@ def shared_by(kind):
     return "every kind" + "|every neural kind" * issubclass(kind_named(kind).settings, Validated)
 
 
-NETWORK_PAGES = "networks.md neural.md"
+NETWORK_PAGES = "networks.md neural.md classics.md"
 SETTINGS = [
     ("language.md", "Setting", MapSettings),
     ("goals.md", "Setting", GoalSettings),
@@ -202,3 +202,20 @@ def test_the_tables_of_neural_kinds_match_their_results(kind):
     assert set(result) - common == set(table("neural.md", f"Key of {kind}"))
     further = set(table("neural.md", "Further score of an ensemble")) if member else set()
     assert set(result["test"]) - set(table("networks.md", "Score")) == further
+
+
+@pytest.mark.parametrize(
+    ("path", "name", "heading"),
+    [
+        ("states/alike.cm", "alike", "som"),
+        ("situations/memory.cm", "signs", "a memory"),
+        ("situations/memory.cm", "responses", "a memory"),
+        ("sunspots/classics.cm", "bumps", "rbf"),
+        ("sunspots/classics.cm", "analogues", "pnn"),
+        ("sunspots/classics.cm", "recurrent", "elman"),
+    ],
+)
+def test_the_tables_of_classic_kinds_match_their_results(path, name, heading):
+    result = cmlang.load(ROOT / "models" / path).network(name).data
+    common = set(table("networks.md", "Key of every kind"))
+    assert set(result) - common == set(table("classics.md", f"Key of {heading}"))

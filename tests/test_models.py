@@ -218,3 +218,29 @@ def test_latent_links_are_the_slopes_of_a_separate_factor_analysis():
     assert list(map(float, links)) == pytest.approx(slopes.T.ravel(), rel=2e-3)
     values = cmlang.load(path).run().baseline["values"]
     assert [values[name] for name in columns] == pytest.approx(states.mean().tolist(), rel=1e-3)
+
+
+def test_memories_recall_the_situation_with_fewest_differing_signs():
+    folder = MODELS / "situations"
+    known, seen = (pd.read_csv(folder / name, index_col=0) for name in ("known.csv", "seen.csv"))
+    closest = known.loc[
+        [(known[seen.columns] - row).abs().sum(axis=1).idxmin() for _, row in seen.iterrows()]
+    ]
+    for name, columns in (("signs", seen.columns), ("responses", known.columns)):
+        found = (
+            cmlang.load(folder / "memory.cm").network(name).predict(folder / "seen.csv").data["predictions"]
+        )
+        assert found["pattern"] == closest.index.tolist()
+        assert {column: found[column] for column in columns} == closest[columns].to_dict("list")
+
+
+def test_a_new_state_joins_the_cluster_of_its_nearest_state():
+    folder = MODELS / "states"
+    ours, states = (pd.read_csv(folder / name, index_col=0) for name in ("ours.csv", "states.csv"))
+    states = states.drop("District of Columbia")[ours.columns]
+    nearest = [(((states - row) / states.std()) ** 2).sum(axis=1).idxmin() for _, row in ours.iterrows()]
+    network = cmlang.load(folder / "alike.cm").network("alike")
+    cluster_of = {row["name"]: row["cluster"] for row in network.data["rows"]}
+    placed = network.predict(folder / "ours.csv").data["predictions"]["cluster"]
+    assert placed == [cluster_of[name] for name in nearest]
+    assert placed[0] != placed[1]
