@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,9 @@ from cmlang.text import quoted
 from tests.formats.support import described, written
 
 MODELS = sorted((Path(__file__).parents[2] / "models").glob("*/*.cm"))
-MAPS = [path for path in MODELS if "->" in path.read_text(encoding="utf-8")]
+WITH_NETWORKS = [path for path in MODELS if re.search(r"(?m)^\s*concept .* by \w+", path.read_text("utf-8"))]
+WITH_BLOCKS = [path for path in MODELS if re.search(r"(?ms)->.*^(scenario|goal) ", path.read_text("utf-8"))]
+MAPS = [path for path in WITH_BLOCKS if path not in WITH_NETWORKS]
 DESCRIPTIONS = {"unit", "group", "note", "position"}
 # For each target: what it keeps of a concept, and of a link.
 HOLDS = {
@@ -107,6 +110,18 @@ def test_whole_models_give_the_same_results(tmp_path, path, suffix):
     for name, run in after.blocks.items():
         for case, original in zip(runs_of(run), runs_of(before.blocks[name]), strict=True):
             assert case["values"] == pytest.approx(original["values"], abs=1e-6)
+
+
+@pytest.mark.parametrize("path", WITH_NETWORKS, ids=lambda path: path.parent.name)
+def test_a_map_is_not_converted_without_its_network(tmp_path, path):
+    with pytest.raises(cmlang.CmError, match="a network gives this concept its value"):
+        cmlang.load(path).save(tmp_path / "copy.cm")
+    assert not list(tmp_path.iterdir())
+
+
+def test_losing_the_history_that_delayed_links_read_is_said(tmp_path):
+    model = cmlang.load(next(path for path in MODELS if path.name == "hybrid.cm"))
+    assert "history before the start" in " ".join(model.save(tmp_path / "copy.cm"))
 
 
 LAKE = """
