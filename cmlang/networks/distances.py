@@ -30,21 +30,34 @@ def nearest(x: Any, centres: Any) -> Ints:
 
 def sums_by(labels: Ints, values: Any, count: int) -> Floats:
     """count x columns."""
-    return np.column_stack([np.bincount(labels, column, count) for column in values.T])
+    if count <= values.shape[1] and count * len(labels) <= _BLOCK_CELLS:
+        return np.asarray((labels == np.arange(count)[:, None]).astype(float) @ values)
+    sums, width = np.zeros(count * values.shape[1]), values.shape[1]
+    size = max(count, _BLOCK_CELLS // max(width, 1))
+    for first in range(0, len(labels), size):
+        cells = labels[first : first + size, None] * width + np.arange(width)
+        sums += np.bincount(cells.ravel(), values[first : first + size].ravel(), len(sums))
+    return sums.reshape(count, width)
 
 
 def k_means(x: Floats, weights: Floats, count: int, random: np.random.Generator, rounds: int = 30) -> Floats:
     """Lloyd's method from the k-means++ start. There are fewer centres if there are fewer distinct rows."""
-    chosen, gaps = [], np.ones(len(x))
+    chosen: list[int] = []
+    gaps = np.ones(len(x))
     while len(chosen) < count and (odds := np.cumsum(gaps * weights))[-1] > 1e-12:
         chosen.append(at := int(np.searchsorted(odds, random.random() * odds[-1], "right")))
         own = ((x - x[at]) ** 2).sum(axis=1)
         gaps = np.minimum(gaps, own) if len(chosen) > 1 else own
-    centres: Floats = x[chosen]
+    return settled(x, weights, x[chosen], rounds)
+
+
+def settled(x: Floats, weights: Floats, centres: Floats, rounds: int = 30) -> Floats:
+    """Lloyd's method: each centre moves to the weighted mean of the rows nearest to it."""
+    weighted = x * weights[:, None]
     for _ in range(rounds):
         labels, before = nearest(x, centres), centres
         mass = np.bincount(labels, weights, len(centres))[:, None]
-        sums = sums_by(labels, x * weights[:, None], len(centres))
+        sums = sums_by(labels, weighted, len(centres))
         centres = np.where(mass > 0, sums / np.where(mass > 0, mass, 1), centres)
         if np.array_equal(before, centres):
             break

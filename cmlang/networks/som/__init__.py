@@ -13,7 +13,7 @@ from cmlang.ir.learning import Network
 from cmlang.ir.settings import YES_OR_NO, SettingType, setting, words
 from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
 from cmlang.networks.coding import Coding
-from cmlang.networks.distances import closeness, nearest
+from cmlang.networks.distances import closeness
 from cmlang.networks.som.clusters import portraits, unit_clusters
 from cmlang.networks.som.grid import Grid
 from cmlang.networks.som.showing import described, pictured
@@ -35,16 +35,29 @@ class SomSettings(Common):
     colours: str = setting("green", words("green", "grey"), "the U-matrix from green to brown, or in grey")
 
 
-def _errors(x: Floats, weights: Floats, grid: Grid) -> tuple[Ints, Details]:
-    """Each row's unit, and the two errors."""
-    centre, best = weights.mean(axis=0), np.empty((2, len(x)), dtype=np.intp)
-    for rows, close in closeness(x - centre, weights - centre):
+def _size(x: Floats) -> float:
+    """A power of two near the widest range. Dividing by it is exact, and no square then overflows."""
+    return float(2.0 ** (np.frexp(np.ptp(x, axis=0).max())[1] - 1))
+
+
+def _placed(x: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """Each row's nearest and second nearest unit, as 2 x rows, and its distance from the nearest."""
+    centre, size = weights.mean(axis=0), _size(weights)
+    x, weights = (x - centre) / size, (weights - centre) / size
+    best, distances = np.empty((2, len(x)), dtype=np.intp), np.empty(len(x))
+    for rows, close in closeness(x, weights):
         best[0, rows] = close.argmax(axis=1)
         close[np.arange(len(close)), best[0, rows]] = -np.inf
         best[1, rows] = close.argmax(axis=1)
-    quantization = float(np.linalg.norm(x - weights[best[0]], axis=1).mean())
+        distances[rows] = np.linalg.norm(x[rows] - weights[best[0, rows]], axis=1)
+    return best, size * distances
+
+
+def _errors(x: Floats, weights: Floats, grid: Grid) -> tuple[Ints, Details]:
+    """Each row's unit, and the two errors."""
+    best, distances = _placed(x, weights)
     return best[0], {
-        "quantization_error": quantization,
+        "quantization_error": float(distances.mean()),
         "topographic_error": float((~grid.touch(*best)).mean()),
     }
 
@@ -68,25 +81,15 @@ class Som(Kind):
         return bool(settings.scale)
 
     def train(self, lesson: Lesson) -> Learned:
-        settings, x, coding = lesson.network.settings, lesson.x, lesson.coding
+        settings, coding, size = lesson.network.settings, lesson.coding, _size(lesson.x)
+        x, random = lesson.x / size, np.random.default_rng(lesson.network.seed)
         rows, columns = settings.grid or default_sides(x)
-        grid, random = (
-            Grid(rows, columns, settings.shape == "hex"),
-            np.random.default_rng(lesson.network.seed),
-        )
-        # Single precision has a narrow range, so training sees the rows at about unit size.
-        size = 2.0 ** np.frexp(np.ptp(x, axis=0).max())[1]
-        weights, history = (batch if settings.train == "batch" else online)(
-            x / size, grid, settings.epochs, random
-        )
-        winners, errors = _errors(x, weights := weights * size, grid)
-        clusters = unit_clusters(x / size, winners, weights / size, settings.clusters, random)
-        placed = zip(
-            lesson.labels,
-            np.column_stack(np.divmod(winners, columns)).tolist(),
-            (clusters[winners] + 1).tolist(),
-            strict=True,
-        )
+        grid = Grid(rows, columns, settings.shape == "hex")
+        sized, history = (batch if settings.train == "batch" else online)(x, grid, settings.epochs, random)
+        winners, errors = _errors(lesson.x, weights := sized * size, grid)
+        clusters, labels = unit_clusters(x, winners, sized, settings.clusters, random), lesson.labels
+        units = [list(divmod(unit, columns)) for unit in range(grid.units)]
+        placed = zip(labels, winners.tolist(), (clusters[winners] + 1).tolist(), strict=True)
         details = errors | {
             "grid": [rows, columns],
             "shape": settings.shape,
@@ -97,24 +100,23 @@ class Som(Kind):
             "scales": dict(zip(coding.names, coding.scale.tolist(), strict=True)),
             "history": [size * each for each in history],
             "weights": (coding.centre + coding.scale * weights).reshape(rows, columns, -1).tolist(),
-            "u_matrix": _u_matrix(weights, grid).reshape(rows, columns).tolist(),
+            "u_matrix": (size * _u_matrix(sized, grid)).reshape(rows, columns).tolist(),
             "unit_clusters": (clusters + 1).reshape(rows, columns).tolist(),
-            "clusters": portraits(lesson, clusters[winners]),
-            "rows": [{"name": name, "unit": unit, "cluster": cluster} for name, unit, cluster in placed],
+            "clusters": portraits(x, clusters[winners], labels, coding._replace(scale=size * coding.scale)),
+            "rows": [{"name": name, "unit": units[at], "cluster": cluster} for name, at, cluster in placed],
         }
         return Learned({"weights": weights, "clusters": clusters + 1, "grid": list(grid)}, details)
 
     def answer(self, state: State, x: Floats) -> Floats:
         """Each row's unit's weights."""
-        return np.asarray(state["weights"][_placed(state, x)])
+        return np.asarray(state["weights"][_placed(x, state["weights"])[0][0]])
 
     def judged(self, state: State, coding: Coding, x: Floats, y: Floats) -> Details:
         return _errors(x, state["weights"], Grid(*state["grid"]))[1]
 
     def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
-        units = _placed(state, x)
+        (units, _), distance = _placed(x, state["weights"])
         row, column = np.divmod(units, state["grid"][1])
-        distance = np.linalg.norm(x - state["weights"][units], axis=1)
         found = {
             "cluster": state["clusters"][units],
             "unit row": row,
@@ -128,8 +130,3 @@ class Som(Kind):
 
     def charts(self, result: Details) -> list[Chart]:
         return pictured(result)
-
-
-def _placed(state: State, x: Floats) -> Ints:
-    centre = state["weights"].mean(axis=0)
-    return nearest(x - centre, state["weights"] - centre)

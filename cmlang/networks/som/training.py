@@ -1,14 +1,15 @@
 """Trains a Kohonen map, from a start on the first two principal components."""
 
+from typing import Any
+
 import numpy as np
 
 from cmlang.arrays import Floats
 from cmlang.networks.distances import nearest, sums_by
 from cmlang.networks.som.grid import Grid
 
-_LAST_WIDTH = 0.9
-# While the neighbourhood is wide, this many rows for each unit place the units as well as all would.
-_ROWS_FOR_A_UNIT = 12
+# A unit is a mean over its neighbourhood, so all but the last epochs need only so many rows in each of those.
+_ROWS_IN_A_NEIGHBOURHOOD, _FEWEST_SAMPLED, _WHOLE_EPOCHS = 250, 500, 2
 
 
 def principal_axes(x: Floats) -> Floats:
@@ -34,30 +35,30 @@ def _start(x: Floats, grid: Grid) -> Floats:
 
 
 def _widths(grid: Grid, count: int) -> Floats:
-    """They fall geometrically, and the last fifth stay at the end."""
-    first = max(grid.rows, grid.columns, 4) / 4
-    return np.asarray(first * (_LAST_WIDTH / first) ** np.minimum(1.25 * np.arange(1, count + 1) / count, 1))
+    """They fall geometrically, and the last fifth stay at the end.
+
+    A finer grid ends wider, or its spare units would fold the map to chase single rows.
+    """
+    first, last = max(grid.rows, grid.columns, 4) / 4, grid.units**0.25 / 3
+    return np.asarray(first * (last / first) ** np.minimum(1.25 * np.arange(1, count + 1) / count, 1))
 
 
-def _error(x: Floats, weights: Floats) -> float:
-    return float(np.linalg.norm(x - weights, axis=1).mean())
+def _error(x: Any, weights: Any) -> float:
+    gaps = x - weights
+    return float(np.sqrt(np.einsum("ij,ij->i", gaps, gaps)).mean())
 
 
 def batch(x: Floats, grid: Grid, epochs: int, random: np.random.Generator) -> tuple[Floats, list[float]]:
-    """Each unit becomes the mean of the rows that it and its neighbours win. Also gives the error by epoch."""
+    """Each unit becomes the mean of the rows that it and its neighbours win. Also the error by epoch."""
     centre = x.mean(axis=0)
     weights, history = _start(x, grid) - centre, []
     single = np.column_stack([x - centre, np.ones(len(x))]).astype(np.float32)
-    size = _ROWS_FOR_A_UNIT * grid.units
     for epoch, width in enumerate(_widths(grid, epochs)):
-        sampled = len(x) > 1.5 * size and epoch < epochs - 3
-        rows = np.asfortranarray(single[random.choice(len(x), size, replace=False)] if sampled else single)
-        winners = nearest(rows[:, :-1], weights)
-        history.append(
-            _error(rows[:size, :-1], weights[winners[:size]])
-            if sampled
-            else _error(rows[:, :-1], weights[winners])
-        )
+        size = max(_FEWEST_SAMPLED, int(_ROWS_IN_A_NEIGHBOURHOOD * grid.units / (2 * np.pi * width**2)))
+        sampled = len(x) > 1.5 * size and epoch < epochs - _WHOLE_EPOCHS
+        rows = single[random.choice(len(x), size, replace=False)] if sampled else single
+        winners = nearest(rows[:, :-1], weights := weights.astype(np.float32))
+        history.append(_error(rows[:, :-1], weights[winners]))
         sums = grid.smoothed(sums_by(winners, rows, grid.units), width)
         weights = sums[:, :-1] / sums[:, -1:]
     return weights + centre, history

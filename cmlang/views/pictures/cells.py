@@ -18,6 +18,8 @@ _PALETTES: dict[str, Any] = {
 }
 # Past this many cells in a plane, they are one image and not a shape each.
 _MOST_SHAPES = 400
+# A name keeps this many characters, even if it then runs over its cell.
+_LEAST_ROOM = 9
 
 
 def height_of(cells: Cells, columns: int) -> float:
@@ -25,6 +27,16 @@ def height_of(cells: Cells, columns: int) -> float:
     return float(
         np.clip(0.85 * WIDTH / columns * down / across, 0.7, 7.5 / columns) + 0.25 * bool(cells.title)
     )
+
+
+def shortened(name: str, room: int) -> str:
+    """Names often differ only at one end, so leading words become initials, and then the middle goes."""
+    words = name.split()
+    for at, word in enumerate(words[:-1]):
+        if len(" ".join(words)) > room and len(word) > 2 and word.isalpha():
+            words[at] = f"{word[0]}."
+    name, tail = " ".join(words), (room - 1) // 2
+    return label(name if len(name) <= room else f"{name[: room - 1 - tail]}…{name[-tail:]}", 2 * room, 1)
 
 
 def draw_cells(axes: Axes, cells: Cells, columns: int) -> None:
@@ -42,7 +54,7 @@ def draw_cells(axes: Axes, cells: Cells, columns: int) -> None:
     else:
         shapes.set_cmap(_PALETTES[cells.palette])
         bar = axes.inset_axes((1.02, 0.1, 0.025 * columns**0.7, 0.8))
-        axes.figure.colorbar(shapes, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)  # type: ignore[operator]
+        axes.figure.colorbar(shapes, cax=bar, ticks=MaxNLocator(4)).outline.set_visible(False)
         bar.tick_params(labelsize=7, length=2)
     one, other = cells.places[cells.borders.T]
     along = (other - one)[:, ::-1] * [1, -1] * np.tan(np.pi / sides) / 2
@@ -55,10 +67,9 @@ def draw_cells(axes: Axes, cells: Cells, columns: int) -> None:
         style: Any = {"weight": "bold", "size": 8 if columns > 1 else 11}
         style["bbox"] = {"boxstyle": "circle,pad=0.15", "facecolor": "white", "alpha": 0.8, "linewidth": 0}
         if cells.palette == "groups":
-            style = {"size": float(np.clip(cell_points / 6.5, 4, 7.5))}
-            text = "\n".join(
-                label(line, max(3, int(cell_points / style["size"] / 0.55)), 1) for line in text.split("\n")
-            )
+            style = {"size": float(np.clip(cell_points / 7.5, 4.5, 7.5))}
+            room = max(_LEAST_ROOM, int(cell_points / style["size"] / 0.55))
+            text = "\n".join(shortened(line, room) for line in text.split("\n"))
         axes.text(cells.places[unit, 0], cells.places[unit, 1], text, ha="center", va="center", **style)
     axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
     axes.set_axis_off()
