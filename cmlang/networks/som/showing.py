@@ -10,7 +10,7 @@ from cmlang.networks.base import Details, Listing
 from cmlang.networks.som.grid import Grid
 from cmlang.text import counted, listed
 
-_MOST_INPUTS, _PLANES_ON_A_PAGE, _MOST_LISTED, _MOST_LABELLED = 36, 12, 60, 200
+_MOST_INPUTS, _PLANES_ON_A_PAGE, _MOST_LISTED, _MOST_LABELLED = 36, 9, 60, 200
 
 
 def _trait(cluster: Details) -> str:

@@ -8,8 +8,8 @@ from cmlang.arrays import Floats
 from cmlang.networks.distances import nearest, sums_by
 from cmlang.networks.som.grid import Grid
 
-# A unit is a mean over its neighbourhood, so all but the last epochs need only so many rows in each of those.
-_ROWS_IN_A_NEIGHBOURHOOD, _FEWEST_SAMPLED, _WHOLE_EPOCHS = 250, 500, 2
+# A unit is a mean over its neighbourhood, so all but the last epoch need only so many rows in each of those.
+_ROWS_IN_A_NEIGHBOURHOOD, _FEWEST_SAMPLED = 250, 500
 
 
 def principal_axes(x: Floats) -> Floats:
@@ -55,7 +55,7 @@ def batch(x: Floats, grid: Grid, epochs: int, random: np.random.Generator) -> tu
     single = np.column_stack([x - centre, np.ones(len(x))]).astype(np.float32)
     for epoch, width in enumerate(_widths(grid, epochs)):
         size = max(_FEWEST_SAMPLED, int(_ROWS_IN_A_NEIGHBOURHOOD * grid.units / (2 * np.pi * width**2)))
-        sampled = len(x) > 1.5 * size and epoch < epochs - _WHOLE_EPOCHS
+        sampled = len(x) > 1.5 * size and epoch < epochs - 1
         rows = single[random.choice(len(x), size, replace=False)] if sampled else single
         winners = nearest(rows[:, :-1], weights := weights.astype(np.float32))
         history.append(_error(rows[:, :-1], weights[winners]))

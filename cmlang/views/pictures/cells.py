@@ -69,7 +69,9 @@ def draw_cells(axes: Axes, cells: Cells, columns: int) -> None:
         if cells.palette == "groups":
             style = {"size": float(np.clip(cell_points / 7.5, 4.5, 7.5))}
             room = max(_LEAST_ROOM, int(cell_points / style["size"] / 0.55))
-            text = "\n".join(shortened(line, room) for line in text.split("\n"))
+            whole = label(text, room, 4)
+            fits = "\n" not in text and whole.split() == text.split()
+            text = whole if fits else "\n".join(shortened(line, room) for line in text.split("\n"))
         axes.text(cells.places[unit, 0], cells.places[unit, 1], text, ha="center", va="center", **style)
     axes.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
     axes.set_axis_off()
