@@ -257,16 +257,13 @@ class Anfis(Kind):
 
     def train(self, lesson: Lesson) -> Learned:
         state, errors = _trained(lesson, sample := lesson.sample())
-        own, held = (lesson.coding.target_scale * np.sqrt(errors)).T.tolist()
         ends = lesson.coding.centre + lesson.coding.scale * np.array(
             [lesson.x.min(axis=0), lesson.x.max(axis=0)]
         )
         details = _in_words(state, lesson.coding) | {
             "spans": dict(zip(lesson.coding.names, ends.T.tolist(), strict=True))
         }
-        return Learned(
-            state, details | {"history": own} | ({"validation_history": held} if sample.held.any() else {})
-        )
+        return Learned(state, details | lesson.curves(errors, sample))
 
     def train_copies(self, lesson: Lesson, samples: Sequence[Sample]) -> list[State]:
         return [_trained(lesson, sample)[0] for sample in samples]

@@ -12,6 +12,7 @@ import numpy as np
 
 from cmlang import limits
 from cmlang.arrays import Floats, Ints
+from cmlang.diagnostics import error
 from cmlang.ir.learning import Input, Network
 from cmlang.ir.settings import SettingType, setting
 from cmlang.networks.base import Details, Kind, Learned, Lesson, Listing, Sample, State, Validated
@@ -40,7 +41,7 @@ class Recurrent(NamedTuple):
 
     @property
     def length(self) -> int:
-        return self.hidden * (self.slots.shape[1] + self.hidden + 1) + self.outputs * (self.hidden + 1)
+        return self.hidden * (len(self.slots[0]) + self.hidden + 1) + self.outputs * (self.hidden + 1)
 
     def _parts(self, parameters: Any) -> tuple[Any, Any]:
         """hidden x (channels + hidden + 1), and outputs x (hidden + 1)."""
@@ -122,6 +123,12 @@ def _trained(lesson: Lesson, sample: Sample) -> tuple[State, list[tuple[float, f
 class Elman(Kind):
     settings = ElmanSettings
 
+    def check(self, network: Network) -> None:
+        memory, rows = network.settings.memory, len(network.frame)
+        if memory >= rows:
+            message = f"a memory of {counted(memory, 'step')} is too long for {counted(rows, 'row')}"
+            raise error(message, network.places.get("memory", network.line), "lower memory, or add rows")
+
     def reads(self, network: Network) -> tuple[Input, ...]:
         steps = range(network.settings.memory)
         return tuple(
@@ -142,6 +149,5 @@ class Elman(Kind):
         return np.vstack([shape.forward(state["parameters"][None], block)[-1][0].T for block in blocks])
 
     def describe(self, result: Details) -> list[Listing | str]:
-        return [
-            f"{counted(result['hidden'], 'recurrent unit')}, over the last {counted(result['memory'], 'step')}."
-        ]
+        units, steps = counted(result["hidden"], "recurrent unit"), counted(result["memory"], "step")
+        return [f"{units}, over the last {steps}."]

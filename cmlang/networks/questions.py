@@ -6,10 +6,11 @@ import numpy as np
 
 from cmlang.arrays import Ints, group_positions
 from cmlang.diagnostics import Report, error
+from cmlang.ir.learning import Input
 from cmlang.networks.coding import Coding, gaps_in
 from cmlang.tables.frame import Clock, Frame, clock_of
 from cmlang.tables.timeline import Stamp, following
-from cmlang.text import counted, spell
+from cmlang.text import counted, listed, spell
 
 
 class Questions(NamedTuple):
@@ -21,10 +22,21 @@ class Questions(NamedTuple):
     labels: list[str]
 
 
-def questions_of(coding: Coding, frame: Frame, own: Frame, ahead: int, report: Report) -> Questions:
-    """A table's rows in the file's order, or else the `ahead` steps after each of its series."""
+def with_targets(coding: Coding) -> Coding:
+    """For a kind that takes the targets as a cue too. They come after its inputs."""
+    targets = [Input(name, level=word) for name in coding.targets for word in coding.classes or [None]]
+    return coding._replace(inputs=(*coding.inputs, *targets))
+
+
+def questions_of(
+    coding: Coding, frame: Frame, own: Frame, ahead: int, report: Report, partial: bool = False
+) -> Questions:
+    """A table's rows in the file's order, or else the `ahead` steps after each of its series.
+
+    A `partial` table may lack any column.
+    """
     lagged, rows = any(each.lag for each in coding.inputs), np.argsort(frame.table.rows)
-    columns = _columns(coding, frame, report)
+    columns = _columns(coding, frame, report, partial)
     stamps, series = list(frame.stamps) if frame.is_timed else None, list(frame.series)
     if lagged or ahead:
         frame.require_sequences()
@@ -54,16 +66,20 @@ def _empty(coding: Coding, name: str, count: int) -> Any:
     return np.full(count, None if name in coding.words else np.nan)
 
 
-def _columns(coding: Coding, frame: Frame, report: Report) -> dict[str, Any]:
+def _columns(coding: Coding, frame: Frame, report: Report, partial: bool = False) -> dict[str, Any]:
     """A table need not have the target, even if its lags are inputs."""
-    columns = {}
+    columns, absent = {}, []
     for name in dict.fromkeys(each.column for each in coding.inputs):
         column = _find(coding, frame, name)
-        if column is None and name in coding.targets:
+        if column is None and (partial or name in coding.targets):
+            absent += [spell(name)] * (name not in coding.targets)
             columns[name] = _empty(coding, name, len(frame))
             continue
         column = frame.column(coding.headers[name], frame.place) if column is None else column
         columns[name] = frame.words(column) if name in coding.words else frame.numbers(column, report).copy()
+    if 0 < len(absent) < len(columns.keys() - coding.targets):
+        message = f"the table has no column {listed(absent, 'or', most=6)}, so those cells are recalled"
+        report.warn(message, frame.place, "if it should have, check the header's spelling")
     return columns
 
 

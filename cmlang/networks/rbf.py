@@ -1,4 +1,4 @@
-"""The radial basis network: Gaussian units at cluster centres, beside a straight line, under a ridge readout."""
+"""The radial basis network: Gaussian units at cluster centres and a straight line, read out by ridge."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ _MOST_ROWS = 3_000
 
 @dataclass(frozen=True)
 class RbfSettings(Common):
-    hidden: int = setting(400, SettingType("whole", 1, limits.UNITS), "the most units")
+    hidden: int = setting(1_000, SettingType("whole", 1, limits.UNITS), "the most units")
     width: float | None = setting(
         None, SettingType("number", 1e-6, 1e6), "each unit's, in standard deviations"
     )
@@ -45,9 +45,12 @@ def _left_out_errors(features: Floats, y: Floats) -> Floats:
     sizes, axes = np.linalg.eigh(features.T @ features)
     turned, shrink = features @ axes, 1 / (sizes.clip(0)[:, None] + _RIDGES)
     spare = 1 - turned**2 @ shrink
-    misses = ((target[:, None] - turned @ (shrink * (turned.T @ target)[:, None])) / spare.clip(1e-6) for target in y.T)
+    errors = np.zeros(len(_RIDGES))
+    for target in y.T:
+        misses = target[:, None] - turned @ (shrink * (turned.T @ target)[:, None])
+        errors += np.mean((misses / spare.clip(1e-6)) ** 2, axis=0) / y.shape[1]
     # Where a row all but fits itself, its left-out error is lost in rounding.
-    return np.where(spare.min(axis=0) > 1e-5, np.mean([np.mean(each**2, axis=0) for each in misses], axis=0), np.inf)
+    return np.where(spare.min(axis=0) > 1e-5, errors, np.inf)
 
 
 class Rbf(Kind):
@@ -83,6 +86,5 @@ class Rbf(Kind):
         )
 
     def describe(self, result: Details) -> list[Listing | str]:
-        return [
-            f"{counted(result['hidden'], 'Gaussian unit')}, each {result['width']:.3g} standard deviations wide."
-        ]
+        units = counted(result["hidden"], "Gaussian unit")
+        return [f"{units}, each {result['width']:.3g} standard deviations wide."]

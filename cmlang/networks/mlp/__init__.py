@@ -108,14 +108,10 @@ class Mlp(Kind):
 
     def train(self, lesson: Lesson) -> Learned:
         ((state, curve),) = _trained(lesson, [sample := lesson.sample()])
-        errors = np.array(curve).T
-        if not lesson.coding.classes:
-            errors = np.sqrt(errors * (lesson.coding.target_scale**2).mean())
         details = {"hidden": state["sizes"][1:-1], "method": state["method"], "epochs": len(curve)}
-        details["history"] = errors[0].tolist()
-        return Learned(
-            state, details | ({"validation_history": errors[1].tolist()} if sample.held.any() else {})
-        )
+        # A classifier's curve shows its loss as it is, so the root that `curves` takes is undone.
+        errors = np.array(curve) ** (2 if lesson.coding.classes else 1)
+        return Learned(state, details | lesson.curves(errors, sample))
 
     def copies_together(self, lesson: Lesson) -> int:
         shape, method = _planned(lesson)

@@ -68,8 +68,7 @@ class Selective(Kind):
             more = [{"class": classes[at]} for at in state["shares"].argmax(axis=1).tolist()]
         else:
             state, errors = self._one(lesson, sample := lesson.sample())
-            own, held = np.sqrt(errors * (lesson.coding.target_scale**2).mean()).T.tolist()
-            details = {"history": own} | ({"validation_history": held} if sample.held.any() else {})
+            details = lesson.curves(errors, sample)
             more = [{"threshold": threshold} for threshold in state["thresholds"].tolist()]
         details["clusters"] = [
             {"exciting": names[cluster > 0].tolist(), "inhibiting": names[cluster < 0].tolist(), **rest}
