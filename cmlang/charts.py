@@ -14,7 +14,7 @@ class Series(NamedTuple):
     name: str
     x: Numbers
     y: Numbers
-    style: Literal["line", "dashed", "faint", "points", "marks", "bars"] = "line"
+    style: Literal["line", "route", "dashed", "faint", "points", "marks", "bars"] = "line"
     low: Numbers | None = None
     high: Numbers | None = None
 

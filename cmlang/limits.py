@@ -24,6 +24,9 @@ RULES = 256
 GRID_UNITS = 40_000
 # Rows that one associative memory stores.
 PATTERNS = 5_000
+# Of one timetable.
+SECTIONS = 500
+TRAINS = 5_000
 WORDS = 500
 POWER = 30
 SAMPLES = 10_000_000

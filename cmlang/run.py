@@ -13,6 +13,7 @@ from cmlang.engine.backends import BACKENDS
 from cmlang.formats.selection import Selection
 from cmlang.ir.blocks import Model, scenario_of
 from cmlang.ir.maps import Map
+from cmlang.networks.kinds import block_kind
 from cmlang.resolve.documents import Opened, open_one
 from cmlang.resolve.model import resolve
 from cmlang.studies.advice import advise, warn_of_lone_concepts
@@ -29,6 +30,7 @@ from cmlang.workers import Workers
 if TYPE_CHECKING:
     from cmlang.learn.fit import Learned
     from cmlang.learn.summary import FitResult
+    from cmlang.networks.base import Details
     from cmlang.networks.examples import Examples
     from cmlang.networks.training import Trained
 
@@ -60,6 +62,7 @@ class Checked:
         self.maps = PrunedMaps(model.map, ())
         self.learned: Learned | None = None
         self.estimates: FitResult | None = None
+        self._solved: dict[str, Details] = {}
         self.networks: dict[str, tuple[Trained, Examples]] = {}
         if not len(model.map.concepts.by_network):
             warn_of_lone_concepts(model, report)
@@ -99,6 +102,18 @@ class Checked:
                 self.networks[name] = train(network, workers, report)
                 self.networks[name][0].result.update({"strongest": shares} if shares else {})
         return self.networks[name][0]
+
+    def result_of(self, name: str, workers: Workers) -> Details:
+        """That of a network's block, whether it learns from rows or solves."""
+        from cmlang.networks.base import Solver
+
+        network = self.stated.networks[name]
+        if not isinstance(kind := block_kind(network.kind), Solver):
+            return self.train(name, workers).result
+        if name not in self._solved:
+            with self.reporting() as report:
+                self._solved[name] = {"kind": network.kind, "inputs": [], **kind.solve(network, report)}
+        return self._solved[name]
 
     def make_ready(self, workers: Workers) -> None:
         """Learns all that the map needs to run."""
@@ -168,7 +183,7 @@ def run(
             judge(line, "fit", estimates, settings) for line in model.fit.expectations
         ]
     for name in (name for name in wanted if name in model.networks):
-        results["blocks"][name] = found = cast(NetworkResult, checked.train(name, workers).result)
+        results["blocks"][name] = found = cast(NetworkResult, checked.result_of(name, workers))
         lines = model.networks[name].expectations
         results["expectations"] += [judge(line, name, cast(Run, found), settings) for line in lines]
     if len(concepts):

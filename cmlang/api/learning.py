@@ -7,7 +7,7 @@ from pathlib import Path
 from cmlang import limits
 from cmlang.diagnostics import error
 from cmlang.learn.summary import FitResult
-from cmlang.networks.base import Details
+from cmlang.networks.base import Details, Solver
 from cmlang.networks.predicting import Predictions, predict
 from cmlang.networks.storage import save
 from cmlang.networks.training import Trained
@@ -72,3 +72,27 @@ class Network:
 
     def __repr__(self) -> str:
         return "\n".join(text_lines(text_lines(network_lines(self.data))))
+
+
+class Solution:
+    """A block that works out one answer, such as a timetable. `data` is its block of the JSON results."""
+
+    def __init__(self, name: str, kind: Solver, data: Details) -> None:
+        self.name, self._kind, self.data = name, kind, data
+
+    def predict(
+        self, table: str | PathLike[str] | None = None, ahead: int = 0, sheet: str | None = None
+    ) -> Answers:
+        """Its answer as a table."""
+        if table or ahead or sheet:
+            raise error(f"a {self.data['kind']} answers no other rows", None, "name its tables in its block")
+        rows, columns = self._kind.table(self.data)
+        return Answers(self.name, Predictions(rows=rows, predictions=columns))
+
+    def save(self, path: str | PathLike[str], force: bool = False) -> None:
+        raise error(
+            f"a {self.data['kind']} is no network to use again", None, "keep its answer, with --csv or --json"
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(text_lines(network_lines(self.data)))

@@ -22,7 +22,7 @@ from cmlang.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from cmlang.api.analysis import Study
-    from cmlang.api.learning import Estimates, Network
+    from cmlang.api.learning import Estimates, Network, Solution
     from cmlang.studies.analysis.results import Analysis, Explained, Pruned
 
 
@@ -100,9 +100,11 @@ class Model:
         load: str | PathLike[str] | None = None,
         jobs: int | None = None,
         progress: Progress | None = None,
-    ) -> Network:
+    ) -> Network | Solution:
         """Trains a network, or takes it from the file that `load` names."""
-        from cmlang.api.learning import Network
+        from cmlang.api.learning import Network, Solution
+        from cmlang.networks.base import Solver
+        from cmlang.networks.kinds import block_kind
         from cmlang.networks.storage import load_for
 
         networks = self._checked.stated.networks
@@ -110,6 +112,8 @@ class Model:
             hint = one_of(name, list(networks)) if networks else "this model has none"
             raise error(f"there is no network {spell(name)}", None, hint)
         with Workers(jobs, progress=progress) as workers:
+            if isinstance(kind := block_kind(networks[name].kind), Solver) and load is None:
+                return Solution(name, kind, self._checked.result_of(name, workers))
             trained = (
                 self._checked.train(name, workers) if load is None else load_for(networks[name], Path(load))
             )

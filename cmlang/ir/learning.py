@@ -1,6 +1,6 @@
 """What a model learns from its data: the weights of its map, and its networks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from cmlang.arrays import Flags, Floats
@@ -76,6 +76,8 @@ class Network:
     test_rows: Flags | None = None
     # Once `inputs` has all that its kind reads, these are the ones that its block names.
     written: tuple[Input, ...] = ()
+    # Of a kind that takes whole tables, by setting. `frame` is then the first of them.
+    tables: dict[str, Frame] = field(default_factory=dict)
 
 
 def held_back(amount: float, rows: int) -> int:

@@ -47,6 +47,7 @@ class SettingType(NamedTuple):
         "wholes",
         "bounds",
         "pair",
+        "table",
         "periods",
         "squash",
     ]

@@ -1,7 +1,7 @@
 """What every kind of network is given, and what it gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
@@ -93,8 +93,45 @@ class Listing(NamedTuple):
     rows: Sequence[Sequence[str | float | None]]
 
 
-class Kind(ABC):
-    settings: ClassVar[type[Common]]
+class BlockKind:
+    """What the resolver and the views ask of any kind."""
+
+    settings: ClassVar[type[Any]]
+    tasks: ClassVar[tuple[Task, ...]] = ()
+
+    def check(self, network: Network) -> None:
+        """Refuses settings that do not go together, before anything is trained."""
+
+    def charts(self, result: Details) -> list[Chart]:
+        """Its own figures, beside the fit and the learning curve that every kind gets."""
+        return []
+
+    def describe(self, result: Details) -> list[Listing | str]:
+        """What the terminal and the report show beside the scores."""
+        return []
+
+
+class Solver(BlockKind, ABC):
+    """A kind that works out one answer from whole tables, which its settings name."""
+
+    @abstractmethod
+    def solve(self, network: Network, report: Report) -> Details: ...
+
+    @abstractmethod
+    def summary(self, result: Details) -> str: ...
+
+    @abstractmethod
+    def records(self, result: Details) -> Iterator[tuple[str, str, str, float]]:
+        """Its answer for the tidy table: the quantity, of what, where, and the number."""
+
+    @abstractmethod
+    def table(self, result: Details) -> tuple[list[str], dict[str, list[Any]]]:
+        """Its answer for `cm predict`: the rows' names, and the columns."""
+
+
+class Kind(BlockKind, ABC):
+    """A kind that learns from rows, and then answers for others."""
+
     tasks: ClassVar[tuple[Task, ...]] = ("predict", "classify")
     several_targets: ClassVar[bool] = True
     test: ClassVar[float] = 0.2
@@ -104,9 +141,6 @@ class Kind(ABC):
     repeats_rows: ClassVar[bool] = True
     # True if it answers for a row with missing values, which reach it as NaN.
     fills_gaps: ClassVar[bool] = False
-
-    def check(self, network: Network) -> None:  # noqa: B027
-        """Refuses settings that do not go together, before anything is trained."""
 
     def reads(self, network: Network) -> tuple[Input, ...]:
         """All that it needs for one answer, if that is more than its block names."""
@@ -164,11 +198,3 @@ class Kind(ABC):
     def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
         """What `cm predict` shows beside the targets."""
         return {}
-
-    def charts(self, result: Details) -> list[Chart]:
-        """Its own figures, beside the fit and the learning curve that every kind gets."""
-        return []
-
-    def describe(self, result: Details) -> list[Listing | str]:
-        """What the terminal and the report show beside the scores."""
-        return []

@@ -2,10 +2,10 @@
 
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from cmlang.networks.base import Kind
+    from cmlang.networks.base import BlockKind, Kind
 
 KINDS = {
     "regression": "regression.Regression",
@@ -21,11 +21,17 @@ KINDS = {
     "hopfield": "memories.Hopfield",
     "bam": "memories.Bam",
     "ensemble": "ensemble.Ensemble",
+    "timetable": "timetable.Timetable",
 }
 
 
 @cache
-def kind_named(name: str) -> "Kind":
+def block_kind(name: str) -> "BlockKind":
     module, _, kind = KINDS[name].rpartition(".")
-    found: Kind = getattr(import_module(f"cmlang.networks.{module}"), kind)()
+    found: BlockKind = getattr(import_module(f"cmlang.networks.{module}"), kind)()
     return found
+
+
+def kind_named(name: str) -> "Kind":
+    """For one that is known to learn from rows."""
+    return cast("Kind", block_kind(name))

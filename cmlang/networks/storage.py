@@ -65,6 +65,8 @@ def load(path: Path) -> Trained:
             raise error("this network was saved by a later version of cmlang", place, "upgrade cmlang")
         if stored.pop("checksum") != _checksum(stored):
             raise ValueError
+        if not kind_named(stored["kind"]).tasks:
+            raise ValueError
         coding = Coding(**stored["coding"])
         inputs = tuple(Input(*each) for each in coding.inputs)
         coding = coding._replace(inputs=inputs, targets=tuple(coding.targets), classes=tuple(coding.classes))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from typing import TYPE_CHECKING
 
 from cmlang.diagnostics import Place, Report, already_reported, error
@@ -11,7 +11,7 @@ from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.includes import File
 from cmlang.resolve.precedence import Claim, winners
 from cmlang.syntax.editing import nested_items, statements
-from cmlang.syntax.tree import Block, Clause, Name, Setting, String
+from cmlang.syntax.tree import Block, Clause, Name, Setting, String, Symbol
 from cmlang.text import did_you_mean, listed, spell
 
 if TYPE_CHECKING:
@@ -47,6 +47,17 @@ class Data:
 
     def named(self, name: Name) -> DataSource:
         return self.chosen(name.text, name.span, "")
+
+    def table(self, line: Setting, words: Set[str], report: Report) -> DataSource:
+        """That of a setting which names a data source, or else a file in quotes. `words` may head its columns."""
+        from cmlang.resolve.data_sources import DataSource
+
+        (item,) = line.items
+        if isinstance(item, String) and item.value not in self._declared:
+            return DataSource(
+                line.name.text, Cursor([Symbol("=", item.span), item], line.span, ""), {}, words, report
+            )
+        return self.chosen(Cursor(line.items, line.span, "").text(), item.span, "")
 
     def chosen(self, name: str | None, place: Place, where: str) -> DataSource:
         """With no name, the only one. `where` is the block in which a choice is made."""

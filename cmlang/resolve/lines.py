@@ -58,6 +58,7 @@ PANEL = Room("in a panel", ("use", "alias"), links=False)
 FIT = Room("in a fit", ("expect",), links=False)
 NETWORK = Room("in a network", ("predict", "classify", "expect"), links=False)
 ENSEMBLE = Room("in an ensemble", NETWORK.words, tuple(KINDS), links=False)
+SOLVER = Room("in this block", ("expect",), links=False)
 MEMBER = Room("in a member, which takes that from its ensemble", (), links=False)
 _ROOMS = (FILE, LAYER, SCENARIO, GOAL, DATA, PANEL, FIT, NETWORK, ENSEMBLE)
 

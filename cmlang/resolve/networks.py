@@ -8,12 +8,13 @@ from cmlang import limits
 from cmlang.diagnostics import Report, Span, already_reported, error
 from cmlang.ir.learning import Input, Network, Strongest
 from cmlang.ir.settings import Setting, SettingType, declared
-from cmlang.networks.kinds import KINDS, kind_named
+from cmlang.networks.base import Kind
+from cmlang.networks.kinds import KINDS, block_kind
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.data import Data
 from cmlang.resolve.expectations import read_result_expectations
 from cmlang.resolve.includes import File
-from cmlang.resolve.lines import ENSEMBLE, MEMBER, NETWORK, Lines
+from cmlang.resolve.lines import ENSEMBLE, MEMBER, NETWORK, SOLVER, Lines
 from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_settings
 from cmlang.syntax.tree import Block, Call, Name, String
@@ -61,13 +62,36 @@ def read_networks(files: Sequence[File], data: Data, seed: int, report: Report) 
 
 def _network(block: Block, data: Data, seed: int, included: bool, report: Report) -> Network:
     assert block.name
-    kind, errors = kind_named(block.kind.text), report.error_count
-    lines = Lines(block.body, ENSEMBLE if kind.has_members else NETWORK, report)
-    plain = [line for line in lines.settings if line.name.text != "inputs"]
+    kind, errors = block_kind(block.kind.text), report.error_count
+    room = SOLVER if not isinstance(kind, Kind) else ENSEMBLE if kind.has_members else NETWORK
+    lines = Lines(block.body, room, report)
+    plain = [line for line in lines.settings if line.name.text != "inputs" or room is SOLVER]
     given = winners(read_settings(plain, declared(kind.settings), 0, (), report), [frozenset()], str, report)
     values: dict[str, Any] = {name: claim.value for name, claim in given.items()}
     settings, places = kind.settings(**values), {name: claim.place for name, claim in given.items()}
     expectations = read_result_expectations(lines, report)
+    own_seed, expectations = (
+        seed if settings.seed is None else settings.seed,
+        () if included else expectations,
+    )
+    if not isinstance(kind, Kind):
+        if report.error_count > errors:
+            raise already_reported()
+        tables = _tables(block.name, lines, declared(kind.settings), data, report)
+        network = Network(
+            *(
+                block.kind.text,
+                block.name.text,
+                block.name.span,
+                settings,
+                places,
+                next(iter(tables.values())),
+            ),
+            *("inputs", (), (), block.name.span, own_seed, expectations, included),
+            tables=tables,
+        )
+        kind.check(network)
+        return network
     asked = [(word, cursor) for word in ("predict", "classify") for cursor in lines.cursors(word)]
     asked += [
         ("inputs", Cursor(line.items, line.span, "inputs = a, b, c"))
@@ -95,14 +119,27 @@ def _network(block: Block, data: Data, seed: int, included: bool, report: Report
     written = _InputReader(frame, targets, report).all(cursor)
     inputs = tuple(each for each in written if isinstance(each, Input))
     strongest = tuple(each for each in written if isinstance(each, Strongest))
-    own_seed = seed if settings.seed is None else settings.seed
     network = Network(
         *(block.kind.text, block.name.text, block.name.span, settings, places, frame, task),
-        *(tuple(targets), inputs, cursor.line, own_seed, () if included else expectations, included),
+        *(tuple(targets), inputs, cursor.line, own_seed, expectations, included),
         strongest=strongest,
     )
     kind.check(network)
     return replace(network, members=_members(network, lines.blocks, report)) if kind.has_members else network
+
+
+def _tables(
+    name: Name, lines: Lines, known: dict[str, Setting], data: Data, report: Report
+) -> dict[str, Frame]:
+    given, tables = {line.name.text: line for line in lines.settings}, {}
+    for key, (kind, _) in known.items():
+        if kind.kind == "table" and key not in given:
+            raise error(
+                f"this block does not name its {key}", name.span, f'add a line such as: {key} = "{key}.csv"'
+            )
+        if kind.kind == "table":
+            tables[key] = data.table(given[key], kind.words.keys(), report).frame
+    return tables
 
 
 def _members(ensemble: Network, blocks: list[Block], report: Report) -> tuple[Network, ...]:
@@ -112,9 +149,10 @@ def _members(ensemble: Network, blocks: list[Block], report: Report) -> tuple[Ne
             "this ensemble has no members", ensemble.place, "add one, such as: mlp net { copies = 10 }"
         )
     for block in blocks:
-        kind, name = kind_named(block.kind.text), block.name or block.kind
+        kind, name = block_kind(block.kind.text), block.name or block.kind
         if (
-            kind.has_members
+            not isinstance(kind, Kind)
+            or kind.has_members
             or not kind.in_ensembles
             or ensemble.task not in kind.tasks
             or len(ensemble.targets) > 1 > kind.several_targets

@@ -20,6 +20,7 @@ _EXAMPLES = {
     "whole": "10",
     "share": "95%",
     "amount": "20%",
+    "table": '"table.csv"',
     "wholes": "8, 4",
     "bounds": "-1..1",
     "pair": "(10, 15)",
@@ -59,7 +60,7 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
     match kind.kind:
         case "text":
             return cursor.string()
-        case "name":
+        case "name" | "table":
             return cursor.text()
         case "mark":
             return read_decimal(cursor)

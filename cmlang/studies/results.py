@@ -173,10 +173,10 @@ class NetworkResult(TypedDict):
     """Each kind adds keys of its own. One with targets has `naive`, and `test` if it has test rows."""
 
     kind: str
-    data: str
-    targets: list[str]
+    data: NotRequired[str]
+    targets: NotRequired[list[str]]
     inputs: list[str]
-    train: dict[str, Any]
+    train: NotRequired[dict[str, Any]]
     history: list[float]
 
 

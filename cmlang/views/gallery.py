@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from cmlang.charts import Chart
 from cmlang.ir.maps import Map
+from cmlang.networks.kinds import block_kind
 from cmlang.run import Checked
 from cmlang.studies.results import Results
 from cmlang.views.captions import Captions
@@ -67,7 +68,9 @@ def _charts(results: Results, checked: Checked) -> Iterator[tuple[tuple[str, ...
     if "baseline" in results:
         yield from ((("baseline",), chart) for chart in run_charts(results["baseline"], caption))
     for name, block in list(results["blocks"].items())[:MOST_BLOCKS]:
-        if "inputs" in block:
+        if "inputs" in block and name not in checked.networks:
+            charts = iter(block_kind(block["kind"]).charts(dict(block)))
+        elif "inputs" in block:
             from cmlang.views.learning_charts import network_charts
 
             charts = network_charts(checked.stated.networks[name], *checked.networks[name])

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from cmlang.networks.base import Listing
-from cmlang.networks.kinds import kind_named
+from cmlang.networks.kinds import block_kind, kind_named
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
 from cmlang.views.layout import cell, figures
@@ -29,6 +29,9 @@ def _with_lags_joined(names: Sequence[str]) -> list[str]:
 
 def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
     """Paragraphs and tables, in reading order."""
+    if "train" not in result:
+        yield from block_kind(result["kind"]).describe(dict(result))
+        return
     inputs, rows = (
         listed(_with_lags_joined(result["inputs"]), most=8),
         counted(result["train"]["rows"], "row"),

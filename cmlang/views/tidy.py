@@ -1,11 +1,15 @@
 """Results as one tidy table: a row for each number."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
+from cmlang.networks.kinds import block_kind
 from cmlang.studies.results import Results, Run, at_rest, runs_of
 from cmlang.tables.writing import delimited_text
 from cmlang.text import link_text, printable
+
+if TYPE_CHECKING:
+    from cmlang.networks.base import Solver
 
 
 class Row(NamedTuple):
@@ -35,6 +39,9 @@ def rows(results: Results) -> Iterator[Row]:
     for name, network in results["blocks"].items():
         for (*path, last), number in _leaves(network) if "inputs" in network else ():
             yield Row(name, network["kind"], ".".join(path) or last, last if path else "", "", number, {})
+        if "inputs" in network and "train" not in network:
+            records = cast("Solver", block_kind(network["kind"])).records(dict(network))
+            yield from (Row(name, network["kind"], *record, {}) for record in records)
     baseline = [("", results["baseline"])] if "baseline" in results else []
     blocks = ((name, run) for name, block in results["blocks"].items() for run in runs_of(block))
     for block, run in (*baseline, *blocks):

@@ -72,6 +72,8 @@ def _series(axes: Axes, series: Series, colour: str) -> Any:
             )[0]
         case "dashed":
             return axes.plot(x, y, "--", color=GREY, linewidth=1.1, zorder=1.5)[0]
+        case "route":
+            return axes.plot(x, y, color=colour, linewidth=float(np.clip(40 / np.sqrt(len(x)), 0.5, 1.4)))[0]
         case "faint":
             return axes.plot(x, y, color=FAINT, linewidth=0.7, zorder=1)[0]
     width, marker = 1.7 if len(x) < 60 else 1.0, "o" * (len(x) <= 12)
@@ -81,7 +83,7 @@ def _series(axes: Axes, series: Series, colour: str) -> Any:
 def _plot(axes: Axes, plot: Plot, colours: dict[str, str], columns: int) -> dict[str, Any]:
     drawn = {}
     for series in plot.series:
-        if series.style in ("line", "points", "bars"):
+        if series.style in ("line", "route", "points", "bars"):
             colours.setdefault(series.name, COLOURS[len(colours) % len(COLOURS)])
         drawn[series.name] = _series(axes, series, colours.get(series.name, GREY))
     axes.set(xlabel=label(plot.x_label, 90 // columns, 2), ylabel=label(plot.y_label, 36, 2))

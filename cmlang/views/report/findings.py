@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cmlang.networks.base import Solver
+from cmlang.networks.kinds import block_kind
 from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goal, runs_of
 from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
@@ -122,6 +124,8 @@ def _scenario(run: Run, caption: Captions) -> str:
 
 
 def _network(result: Mapping[str, Any]) -> str:
+    if isinstance(kind := block_kind(result["kind"]), Solver):
+        return kind.summary(dict(result))
     if "naive" not in result:
         inputs = counted(len(result["inputs"]), "input")
         return f"Learned from {counted(result['train']['rows'], 'row')} of {inputs}."
