@@ -14,7 +14,8 @@ def held_out(network: Network, rows: Ints, count: int, classes: Ints | None, str
     """The last `count` of these rows in time, or else a random choice with each class in its proportion."""
     if in_time_order(network):
         return network.frame.clock.last_rows(rows, count)
-    luck = np.random.default_rng([network.seed, stream]).random(len(rows))
+    # numpy pads a seed with zeros: without the 1, data drawn from the same seed would decide its own split.
+    luck = np.random.default_rng([network.seed, stream, 1]).random(len(rows))
     if classes is not None:
         order = np.lexsort((luck, classes))
         ranked = classes[order]
