@@ -207,6 +207,9 @@ class Frame:
         names = None if self.series_column is None else self.table.texts(self.series_column)
         if not (self.is_timed and self.is_sequential):
             for column in (at for at, header in enumerate(self.table.header[:5]) if header):
+                some = self.table.cells(column)[:: 1 + len(labels) // 1_000]
+                if not any(str(cell).strip()[:1].isalpha() for cell in some):
+                    continue
                 texts = self.table.texts(column)
                 distinct = len(set(zip(texts, labels, strict=True)) if self.is_timed else set(texts))
                 if 2 * min(distinct, sum(text[:1].isalpha() for text in texts)) > len(texts):

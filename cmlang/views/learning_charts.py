@@ -85,11 +85,12 @@ def _learning(result: Details) -> Chart:
     first, step = (0, "neurons") if "neurons" in result else (1, "epoch")
     curves = {"training": result["history"], "validation": result.get("validation_history")}
     series = [Series(name, range(first, first + len(own)), own) for name, own in curves.items() if own]
+    measure = "error" if "classes" in result or "quantization_error" in result else "RMSE"
     plot = Plot(
         "",
         series,
         step,
-        "error" if "classes" in result else "RMSE",
+        measure,
         divider=(result["neurons"], "kept") if "neurons" in result else None,
         logarithmic=min(min(each.y) for each in series) > 0,
     )
