@@ -265,6 +265,10 @@ class _InputReader:
                     else each._replace(power=each.power * number)
                 )
 
+    def _names_rows(self, column: int) -> bool:
+        rows, distinct = len(self.frame), len(set(self.frame.words(column)))
+        return 2 * distinct > max(rows, 6) or (column == 0 and distinct == rows)
+
     def _everything(self, place: Span) -> Iterator[Input | Strongest]:
         """All columns but the index, the series, empty ones and those that only name the rows."""
         frame, names = self.frame, []
@@ -273,9 +277,7 @@ class _InputReader:
                 continue
             if all(map(is_missing, frame.table.cells(column))):
                 continue
-            if frame.holds_numbers(column) or (
-                not frame.holds_ratios(column) and 2 * len(set(frame.words(column))) <= max(len(frame), 6)
-            ):
+            if frame.holds_numbers(column) or not (frame.holds_ratios(column) or self._names_rows(column)):
                 # A column line may have given this header's name to another column.
                 aliases = (name for name, at in frame.aliases.items() if at == column)
                 if name := header if frame.find(header) == column else next(aliases, None):

@@ -150,3 +150,9 @@ def test_files_of_format_1_still_open(tmp_path, kind):
     network = model_of(tmp_path, table[:2], kind, LINES[kind]).network("net", load=SAVED / f"{kind}.json")
     assert "3 patterns in 24 units" in repr(network)
     assert_recalls(recall(network, tmp_path, table[LEFT]), table)
+
+
+@pytest.mark.parametrize("rows", [2, 3])
+def test_a_star_leaves_out_the_names_of_a_few_rows(tmp_path, rows):
+    network = trained(tmp_path, table_of(SIGNS)[:rows], "hopfield", "inputs = *")
+    assert network.data["inputs"] == LEFT + RIGHT
