@@ -29,6 +29,7 @@ from cmlang.ir.settings import SQUASH_SHAPES, FitSettings, GoalSettings, MapSett
 from cmlang.learn.summary import FitResult
 from cmlang.networks.base import Validated
 from cmlang.networks.kinds import KINDS, kind_named
+from cmlang.networks.timetable import TimetableSettings
 from cmlang.studies import results
 
 ROOT = Path(__file__).parent.parent
@@ -133,7 +134,9 @@ SETTINGS = [
     *(
         (NETWORK_PAGES, f"Setting of (?:{shared_by(kind)}|{kind})", kind_named(kind).settings)
         for kind in KINDS
+        if kind != "timetable"
     ),
+    ("timetables.md", "Setting of timetable", TimetableSettings),
 ]
 
 
@@ -143,7 +146,9 @@ def test_settings_tables_match_the_code(page, heading, settings):
     assert list(documented) == list(declared(settings))
     for field in fields(settings):
         shown, meaning = documented[field.name]
-        words = declared(settings)[field.name].type.words
+        kind = declared(settings)[field.name].type
+        # A table's words are the headers that find it, not values of the setting.
+        words = {} if kind.kind == "table" else kind.words
         assert all(f"`{word}`" in shown + meaning for word in words)
         if field.default is None:
             assert shown in ("none", "by rule", "by kind")
@@ -219,3 +224,8 @@ def test_the_tables_of_classic_kinds_match_their_results(path, name, heading):
     result = cmlang.load(ROOT / "models" / path).network(name).data
     common = set(table("networks.md", "Key of every kind"))
     assert set(result) - common == set(table("classics.md", f"Key of {heading}"))
+
+
+def test_the_table_of_a_timetable_matches_its_result():
+    result = cmlang.load(ROOT / "models/valley/morning.cm").network("morning").data
+    assert set(result) == set(table("timetables.md", "Key of timetable"))
