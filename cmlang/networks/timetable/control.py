@@ -126,6 +126,14 @@ def _amplify(net: Network, course: Course, path: Any, train: int) -> None:
 
 
 @compiled
+def _hurry(net: Network, path: Any, train: int, hop: int) -> None:
+    """After this hop the train waits no longer than it must, except before its last section."""
+    for later in range(hop + 1, min(hops_tried(net, path, train), net.first_hop[train + 1] - 1)):
+        if path[WAIT, later] > path[FIRST_OPEN, later]:
+            aim(net, neuron_of(net, path, later), 0, 1.0)
+
+
+@compiled
 def _diminish(net: Network, course: Course, path: Any, train: int, hurry: bool) -> None:
     """The train that kept this one waiting yields to it. With `hurry`, neither then waits by choice."""
     first, end = net.first_hop[train], hops_tried(net, path, train)
@@ -146,10 +154,9 @@ def _diminish(net: Network, course: Course, path: Any, train: int, hurry: bool) 
             row[link] = lowest - 0.01
         find_peak(net, neuron)
         course.spared[its_hop] = True
-    for each, start in ((np.int64(train), np.int64(hop)), (np.int64(other), np.int64(its_hop))):
-        for later in range(start + 1, min(hops_tried(net, path, each), net.first_hop[each + 1] - 1) * hurry):
-            if path[WAIT, later] > path[FIRST_OPEN, later]:
-                aim(net, neuron_of(net, path, later), 0, 1.0)
+    if hurry:
+        _hurry(net, path, train, hop)
+        _hurry(net, path, other, its_hop)
 
 
 @compiled

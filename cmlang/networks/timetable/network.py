@@ -24,7 +24,8 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 def compiled(function: Kernel) -> Kernel:
     """No kernel makes an array, so numba need not count references to them."""
-    return cast(Kernel, njit(cache=True, nogil=True, _nrt=False)(function))
+    options: dict[str, Any] = {"cache": True, "nogil": True, "_nrt": False}
+    return cast(Kernel, njit(**options)(function))
 
 
 class Network(NamedTuple):
@@ -55,6 +56,7 @@ def built(line: Line, trains: list[Train], headway: int, random: np.random.Gener
     """With random weights, or else pre-amplified ones, which dispatch first come, first served."""
     lanes = [2 * section + (train.end < train.origin) for train in trains for section in train.sections]
     neurons = 2 * len(line.runs) * DAY
+    weights: Any
     if random is None:
         weights = np.tile(1 - np.arange(LINKS, dtype=np.float32) / LINKS, (neurons, 1))
     else:
@@ -133,7 +135,7 @@ def _resume(net: Network, path: Any, now: int) -> None:
 
 @compiled
 def _heaviest_open(net: Network, neuron: int, first_open: int, links: int) -> int:
-    wait = net.peak[neuron] + 0
+    wait: int = net.peak[neuron] + 0
     if wait < 0 or first_open >= links:
         return first_open
     if wait >= links or net.closed[neuron + wait]:

@@ -33,9 +33,7 @@ class Outcome(NamedTuple):
 def usual_epochs(trains: list[Train]) -> int:
     """The end of a cycle of cooling."""
     hops, epochs, cycle = sum(len(train.sections) for train in trains), 0, control.FIRST_CYCLE
-    while not epochs or (
-        (epochs + cycle) * (hops + _EPOCH_OVERHEAD) <= _USUAL_WORK and epochs < 100 * hops
-    ):
+    while not epochs or ((epochs + cycle) * (hops + _EPOCH_OVERHEAD) <= _USUAL_WORK and epochs < 100 * hops):
         epochs, cycle = epochs + cycle, cycle * control.CYCLE_GROWTH
     return epochs
 
