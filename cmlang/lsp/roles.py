@@ -142,7 +142,8 @@ def _role(code: list[Token], at: int, line: Line, previous: Word | None) -> Role
     if previous is None:
         return "setting" if following == "EQUALS" else "concept" if following == "COMMA" else "keyword"
     if code[1].kind == "EQUALS":
-        return "data" if line.head == "data" else "column" if line.head == "inputs" else "choice"
+        names_data = line.head in ("data", "sections", "trains")
+        return "data" if names_data else "column" if line.head == "inputs" else "choice"
     if line.head == "expect" and (at == 1 or previous.token.kind == "DOT"):
         return _expected(code, at, line, following)
     if line.head in ("predict", "classify"):

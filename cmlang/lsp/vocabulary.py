@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from cmlang.ir import settings as ir
 from cmlang.lsp.roles import Word
-from cmlang.networks.kinds import KINDS, kind_named
+from cmlang.networks.base import Kind
+from cmlang.networks.kinds import KINDS, block_kind
 from cmlang.resolve import concepts, goals, lines, link_lines, panel_members
 from cmlang.resolve.documents import USE_OPTIONS
 from cmlang.sources import RESOURCES
@@ -19,6 +20,7 @@ _BLOCKS = {
     "panel": (lines.PANEL, (ir.PanelSettings,), "several people's maps, combined into one"),
     "fit": (lines.FIT, (ir.FitSettings,), "how each ? is learned from data"),
 }
+_KIND_HELP = {"timetable": "a network that finds the times of the trains on a railway line"}
 OPTIONS: dict[str, Iterable[str]] = {
     "concept": concepts.OPTIONS,
     "lever": goals.LEVER_OPTIONS,
@@ -75,17 +77,21 @@ _COPIES = ir.Setting(ir.SettingType("whole"), "how many of this member to train"
 def _room(block: str, in_member: bool = False) -> lines.Room:
     if block not in KINDS:
         return _BLOCKS.get(block, _BLOCKS[""])[0]
-    return lines.MEMBER if in_member else lines.ENSEMBLE if kind_named(block).has_members else lines.NETWORK
+    if not isinstance(kind := block_kind(block), Kind):
+        return lines.SOLVER
+    return lines.MEMBER if in_member else lines.ENSEMBLE if kind.has_members else lines.NETWORK
 
 
 def _can_be_member(name: str) -> bool:
-    kind = kind_named(name)
-    return not kind.has_members and not {"predict", "classify"}.isdisjoint(kind.tasks)
+    kind = block_kind(name)
+    return (
+        isinstance(kind, Kind) and not kind.has_members and not {"predict", "classify"}.isdisjoint(kind.tasks)
+    )
 
 
 def _settings(block: str, in_member: bool = False) -> dict[str, ir.Setting]:
     if block in KINDS:
-        kind = kind_named(block)
+        kind = block_kind(block)
         if in_member:
             own = ir.declared(kind.settings).items()
             return {name: each for name, each in own if name not in ("data", "test")} | {"copies": _COPIES}
@@ -96,9 +102,9 @@ def _settings(block: str, in_member: bool = False) -> dict[str, ir.Setting]:
 
 
 def _choices(setting: ir.Setting | None) -> list[str]:
-    return (
-        [] if not setting else list(ir.SQUASH_SHAPES if setting.type.kind == "squash" else setting.type.words)
-    )
+    if not setting or setting.type.kind == "table":  # whose words head its columns
+        return []
+    return list(ir.SQUASH_SHAPES if setting.type.kind == "squash" else setting.type.words)
 
 
 def _example(keyword: str) -> str:
@@ -112,14 +118,17 @@ def vocabulary(word: Word) -> dict[str, str]:
         case "keyword":
             allowed = _room(block, in_member).words
             if block in KINDS:
-                allowed = tuple(each for each in allowed if each in ("expect", *kind_named(block).tasks))
+                allowed = tuple(each for each in allowed if each in ("expect", *block_kind(block).tasks))
             return {keyword: _example(keyword) for keyword in allowed}
         case "kind":
             network = "a network that learns from a table"
             if block in KINDS:
                 members = filter(_can_be_member, _room(block, in_member).blocks)
                 return dict.fromkeys(members, "a member of this ensemble")
-            return {kind: _BLOCKS[kind][2] if kind in _BLOCKS else network for kind in _room(block).blocks}
+            return {
+                kind: _BLOCKS[kind][2] if kind in _BLOCKS else _KIND_HELP.get(kind, network)
+                for kind in _room(block).blocks
+            }
         case "setting":
             return {
                 name: setting.help + (f": {listed(_choices(setting), 'or')}" if _choices(setting) else "")

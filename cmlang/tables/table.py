@@ -15,7 +15,10 @@ from cmlang.tables.grid import Cell, CellPlace, Grid, filled, is_blank, text_of,
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
 
 MOST_TITLE_ROWS = 100
-_NOTE = re.compile(r"[#*†]|(notes?|sources?|legend|key)\b ?([:.]|- )|(grand )?totals?:?$", re.IGNORECASE)
+_NOTE = re.compile(
+    r"#(?! ?\d+$)|[*†]|(notes?|sources?|legend|key)\b ?([:.]|- )|(grand )?totals?:?$", re.IGNORECASE
+)
+_TIME = re.compile(r"\d\d? ?([:h] ?\d\d|[ap]\.?m\b|min)|\d{4}-\d\d-\d\d[T ]\d", re.IGNORECASE)
 
 
 def key_of(text: str) -> str:
@@ -93,7 +96,7 @@ class Table:
         texts = [text_of(row[column]) for column in filled(row)]
         if all(re.fullmatch(r"[-=_]{3,}", text) for text in texts):
             return True
-        return texts[0].startswith("# ") and not (
+        return bool(re.match(r"# (?!\d+$)", texts[0])) and not (
             key_of(texts[0]) in self.keys or any(map(is_number, row)) or self._is_entry(row)
         )
 
@@ -124,7 +127,8 @@ class Table:
         """A row of units or subtitles under the header has text above a column's numbers, and no number."""
         if len(self.rows) > 1:
             first, second = (self.grid.rows[row] for row in self.rows[:2])
-            if not any(is_number(cell) or any(readings(cell)) for cell in first) and any(
+            values = (is_number(cell) or any(readings(cell)) or _TIME.match(text_of(cell)) for cell in first)
+            if not any(values) and any(
                 is_number(below) and not is_missing(cell) for cell, below in zip(first, second, strict=False)
             ):
                 del self.rows[0]

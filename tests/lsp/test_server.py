@@ -140,6 +140,10 @@ BROKEN = "use std.terms\nlayer low { concept rain, `a b` }\nrain -> -> (\nscenar
         ("concept z squash ‸", {"tanh"}, {"kosko"}),
         ("use std.‸", {"qs"}, {"rain"}),
         ("factors f {\n‸", {"count", "inputs"}, {"rule", "predict"}),
+        ("timetable t {\n‸", {"sections", "headway", "expect"}, {"predict", "data", "mlp", "rain"}),
+        ("timetable t { control = ‸", {"none", "supervisor"}, {"rain"}),
+        ("timetable t { trains = ‸", {"d"}, {"depart", "rain"}),
+        ("ensemble e {\n‸", {"mlp"}, {"timetable"}),
         ("# ra‸", set(), {"rain"}),
     ],
 )

@@ -14,8 +14,9 @@ from cmlang.ir.learning import Network
 from cmlang.ir.settings import SettingType, setting, words
 from cmlang.networks.base import Details, Listing, Solver
 from cmlang.networks.timetable.error_signal import error_signal
-from cmlang.networks.timetable.line import DAY, HEADERS, Line, Train, clock, read_line
+from cmlang.networks.timetable.line import HEADERS, LONGEST_WAIT, Line, Train, read_line
 from cmlang.networks.timetable.showing import described, pictured, stops_of, summary
+from cmlang.networks.timetable.times import DAY, clock
 from cmlang.text import counted
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _TABLE = SettingType("table", words=dict.fromkeys(word for names in HEADERS.valu
 
 @dataclass(frozen=True)
 class TimetableSettings:
-    sections: str | None = setting(None, _TABLE, "the line's sections in order: a data source, or a file")
+    sections: str | None = setting(None, _TABLE, "the line's sections: a data source, or a file")
     trains: str | None = setting(None, _TABLE, "the trains: a data source, or a file")
     headway: int = setting(
         3, SettingType("whole", 1, 60), "the least minutes between two trains on a section"
@@ -55,8 +56,10 @@ def _outcome(network: Network, line: Line, trains: list[Train]) -> "Outcome":
     job = line, trains, settings.headway, settings.epochs or usual_epochs(trains), seed
     if settings.control != "supervisor":
         return trained(*job, settings.control == "operators", None)
-    path = Path(network.place.locate().file).parent / settings.record if settings.record else None
-    with opened(path, len(trains), network.places.get("record", network.place)) as record:
+    place = network.places.get("record", network.place)
+    folder = Path(place.locate().file).parent
+    path = folder / settings.record.replace("\\", "/") if settings.record else None
+    with opened(path, len(trains), place) as record:
         return trained(*job, True, Supervisor(record, len(trains), seed))
 
 
@@ -72,10 +75,38 @@ def _stops(line: Line, train: Train, entries: list[int]) -> list[Details]:
 
 
 def _why_lost(line: Line, train: Train, entries: list[int] | None) -> str:
+    """`entries` is None if it would not arrive on an empty line either."""
     if entries is None:
-        return f"it needs {counted(line.soonest(train) - train.earliest, 'minute')} from {clock(train.earliest)}, which is past midnight"
-    here, there = (line.stations[station] for station in train.stations[len(entries) : len(entries) + 2])
-    return f"other trains keep the section from {here} to {there} closed for 90 minutes, or until the day is over"
+        needed = counted(line.soonest(train) - train.earliest, "minute")
+        return f"it needs {needed} from {clock(train.earliest)}, and the day's last minute is 23:59"
+    made, runs = len(entries), [line.runs[section] for section in train.sections]
+    here, there = (line.stations[station] for station in train.stations[made : made + 2])
+    ready = entries[-1] + runs[made - 1] if entries else train.earliest
+    for hop, entry in enumerate(entries):
+        if entry + sum(runs[hop:]) >= DAY:
+            station, time = line.stations[train.stations[hop + 1]], clock(entry + runs[hop])
+            return f"after waiting it reaches {station} at {time}, too late to go all the way"
+    last = DAY - 1 - runs[made]
+    until = (
+        f"{clock(ready + LONGEST_WAIT)}, and a train waits at most {LONGEST_WAIT} minutes"
+        if ready + LONGEST_WAIT < last
+        else f"{clock(last)}, after which it would pass midnight"
+    )
+    return f"other trains close the section from {here} to {there} between {clock(ready)} and {until}"
+
+
+def _warn_if_out_of_reach(line: Line, train: Train, report: Report) -> None:
+    soonest, wanted = line.soonest(train), clock(train.wanted)
+    if soonest > train.wanted:
+        message = f"{train.name} cannot arrive by {wanted}: on an empty line it arrives at {clock(soonest)}"
+        wraps = train.wanted < train.earliest
+        hint = "nothing wraps at midnight: the latest arrival is 24:00" if wraps else None
+        report.warn(message, train.place, hint or "let it leave earlier or arrive later")
+    elif soonest + LONGEST_WAIT * len(train.sections) < train.wanted:
+        message = (
+            f"{train.name} arrives before {wanted}: it waits at most {LONGEST_WAIT} minutes at a station"
+        )
+        report.warn(message, train.place, "let it leave later")
 
 
 class Timetable(Solver):
@@ -83,8 +114,8 @@ class Timetable(Solver):
 
     def check(self, network: Network) -> None:
         settings = network.settings
-        if settings.record and (
-            settings.control != "supervisor" or Path(settings.record).suffix not in (".db", ".sqlite")
+        if settings.record is not None and (
+            settings.control != "supervisor" or Path(settings.record).suffix.lower() not in (".db", ".sqlite")
         ):
             hint = 'write control = supervisor, and a name such as record = "trials.db"'
             raise error(
@@ -95,11 +126,8 @@ class Timetable(Solver):
     def solve(self, network: Network, report: Report) -> Details:
         line = _line_of(network)
         able = [train for train in line.trains if line.soonest(train) < DAY]
-        for train in (train for train in able if line.soonest(train) > train.wanted):
-            message = f"{train.name} cannot arrive by {clock(train.wanted)}: on an empty line it arrives at {clock(line.soonest(train))}"
-            report.warn(
-                message, train.place, "let it leave earlier or arrive later; nothing wraps at midnight"
-            )
+        for train in able:
+            _warn_if_out_of_reach(line, train, report)
         outcome = _outcome(network, line, able) if able else None
         entries = dict(zip((train.name for train in able), outcome.entries if outcome else (), strict=True))
         result: Details = {"trains": {}, "delays": {}, "missing": {}}

@@ -18,7 +18,7 @@ def thinned(errors: Ints) -> tuple[Ints, int]:
 
 def log_trend(history: Ints) -> Floats:
     """That of ln(1 + E), by STL. Under two periods there is nothing to take out."""
-    logs = np.log1p(history.astype(float))
+    logs: Floats = np.log1p(history.astype(float))
     if len(history) < 2 * _PERIOD:
         return logs
     from statsmodels.tsa.seasonal import STL

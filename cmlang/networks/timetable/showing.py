@@ -8,7 +8,7 @@ import numpy as np
 
 from cmlang.charts import Chart, Plot, Series
 from cmlang.networks.base import Details, Listing
-from cmlang.networks.timetable.line import clock
+from cmlang.networks.timetable.times import clock
 from cmlang.text import counted
 
 
@@ -18,17 +18,18 @@ def stops_of(result: Details) -> Iterator[tuple[str, Details]]:
 
 def summary(result: Details) -> str:
     delays, missing = list(result["delays"].values()), len(result["missing"])
-    text = f"{len(delays):,} of {counted(len(delays) + missing, 'train')} arrive, {delays.count(0):,} of them on the minute."
+    text = f"{len(delays):,} of {counted(len(delays) + missing, 'train')} arrive"
+    text += f", {delays.count(0):,} of them on the minute." if delays else "."
     if any(delays):
-        text += f" The furthest is {counted(abs(worst := max(delays, key=abs)), 'minute')} {'late' if worst > 0 else 'early'}."
+        worst = max(delays, key=abs)
+        text += f" The furthest is {counted(abs(worst), 'minute')} {'late' if worst > 0 else 'early'}."
     penalty = ", with 1440^2 for each train that does not arrive" * bool(missing)
     return f"{text} The error is {result['error']:,}: the sum of the squared minutes{penalty}."
 
 
 def described(result: Details) -> list[Listing | str]:
-    how = f"It is the best of {counted(result['epochs'], 'epoch')}" + ", and a better one may exist" * bool(
-        result["error"]
-    )
+    how = f"It is the best of {counted(result['epochs'], 'epoch')}"
+    how += ", and a better one may exist" * bool(result["error"])
     shown: list[Listing | str] = [f"{summary(result)} {how}."]
     shown += [f"{name} does not arrive: {why}." for name, why in result["missing"].items()]
     rows: list[list[Any]] = []
@@ -57,7 +58,7 @@ def pictured(result: Details) -> list[Chart]:
         paths[along[stops[0]["station"]] < along[stops[-1]["station"]]] += [*times, (np.nan, np.nan)]
     ends = {True: result["stations"][-1], False: result["stations"][0]}
     series = [
-        Series(f"toward {ends[way]}", *np.array(path).T[:2], style="route")
+        Series(f"toward {ends[way]}", np.array(path)[:, 0], np.array(path)[:, 1], "route")
         for way, path in paths.items()
         if path
     ]
