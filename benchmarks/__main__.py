@@ -22,6 +22,7 @@ NAMES = [
     "hybrid",
     "som",
     "classics",
+    "timetable",
     "analysis",
     "report",
     "formatting",

@@ -12,7 +12,7 @@ from cmlang.networks.timetable.network import DELAY, MADE, MINUTE, WAIT, built
 
 _PLAIN_EPOCHS, _STRETCH = 20, 100
 # Hops x epochs of a run that takes some seconds.
-_USUAL_WORK, _EPOCH_OVERHEAD = 3e8, 500
+_USUAL_WORK, _EPOCH_OVERHEAD = 2.5e8, 500
 
 
 class Chooser(Protocol):
@@ -33,7 +33,9 @@ class Outcome(NamedTuple):
 def usual_epochs(trains: list[Train]) -> int:
     """The end of a cycle of cooling."""
     hops, epochs, cycle = sum(len(train.sections) for train in trains), 0, control.FIRST_CYCLE
-    while not epochs or ((epochs + cycle) * (hops + _EPOCH_OVERHEAD) <= _USUAL_WORK and epochs < 100 * hops):
+    while not epochs or (
+        (epochs + cycle) * (hops + _EPOCH_OVERHEAD) <= _USUAL_WORK and epochs < 2_000 * hops
+    ):
         epochs, cycle = epochs + cycle, cycle * control.CYCLE_GROWTH
     return epochs
 
