@@ -114,6 +114,9 @@ class BlockKind:
 class Solver(BlockKind, ABC):
     """A kind that works out one answer from whole tables, which its settings name."""
 
+    # The keys of its result that sum it up.
+    headlines: ClassVar[tuple[str, ...]] = ()
+
     @abstractmethod
     def solve(self, network: Network, report: Report) -> Details: ...
 

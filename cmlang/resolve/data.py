@@ -49,7 +49,7 @@ class Data:
         return self.chosen(name.text, name.span, "")
 
     def table(self, line: Setting, words: Set[str], report: Report) -> DataSource:
-        """That of a setting which names a data source, or else a file in quotes. `words` may head its columns."""
+        """That of a setting which names a data source or a file. `words` may head its columns."""
         from cmlang.resolve.data_sources import DataSource
 
         (item,) = line.items

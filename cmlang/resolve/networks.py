@@ -78,16 +78,16 @@ def _network(block: Block, data: Data, seed: int, included: bool, report: Report
         if report.error_count > errors:
             raise already_reported()
         tables = _tables(block.name, lines, declared(kind.settings), data, report)
+        first, span = next(iter(tables.values())), block.name.span
         network = Network(
-            *(
-                block.kind.text,
-                block.name.text,
-                block.name.span,
-                settings,
-                places,
-                next(iter(tables.values())),
-            ),
-            *("inputs", (), (), block.name.span, own_seed, expectations, included),
+            *(block.kind.text, block.name.text, span, settings, places, first),
+            task="inputs",
+            targets=(),
+            inputs=(),
+            line=span,
+            seed=own_seed,
+            expectations=expectations,
+            included=included,
             tables=tables,
         )
         kind.check(network)

@@ -14,7 +14,10 @@ def target_of(concepts: Concepts, concept: int, network: Network) -> int:
     for at, name in enumerate(network.targets):
         if len(network.targets) == 1 or network.frame.find(name) == own:
             return at
-    predicts = listed(list(map(spell, network.targets))) or "no column"
+    if not network.targets:
+        message = f"{spell(network.name)} is a {network.kind}, which predicts nothing"
+        raise error(message, concepts[concept].places["by"], "name a network that has a predict line")
+    predicts = listed(list(map(spell, network.targets)))
     message = f"{spell(network.name)} predicts {predicts}, and not {spell(concepts.names[concept])}"
     raise error(message, concepts[concept].places["by"], "give the concept the name of one of its targets")
 

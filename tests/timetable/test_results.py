@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from cmlang import CmError
+from cmlang import CmError, diff
 from cmlang.cli import cm
 from cmlang.networks.timetable.error_signal import error_signal
 from tests.networks.learners import warnings_of
@@ -109,3 +109,20 @@ def test_the_report_keeps_names_as_text(tmp_path, trains):
     assert called(tmp_path, "report").exit_code == 0
     page = (tmp_path / "m.html").read_text("utf-8")
     assert "&lt;i&gt;" in page and "<i>" not in page
+
+
+def test_diff_shows_the_times_that_moved(tmp_path):
+    for name, times in (("old", "8:00,8:10"), ("new", "8:03,8:10")):
+        (tmp_path / name).mkdir()
+        model_of(tmp_path / name, f"a,Ash,Birch,{times}\n")
+    moves = diff(tmp_path / "old" / "m.cm", tmp_path / "new" / "m.cm").results
+    assert {move["measure"]: (move["old"], move["new"]) for move in moves} == {
+        "error": (0, 3**2),
+        "depart of a at Ash": (480, 483),
+        "arrive of a at Birch": (490, 493),
+    }
+
+
+def test_it_gives_no_concept_a_value(tmp_path):
+    with pytest.raises(CmError, match="day is a timetable, which predicts nothing"):
+        model_of(tmp_path, top="concept a = 1\nconcept b by day\na -> b : 1")

@@ -111,6 +111,7 @@ def _warn_if_out_of_reach(line: Line, train: Train, report: Report) -> None:
 
 class Timetable(Solver):
     settings = TimetableSettings
+    headlines = ("error", "arrived")
 
     def check(self, network: Network) -> None:
         settings = network.settings

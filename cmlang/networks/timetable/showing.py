@@ -64,10 +64,11 @@ def pictured(result: Details) -> list[Chart]:
     ]
     charts = []
     if series:
-        hours = np.concatenate([each.x for each in series])
-        first, last = int(np.nanmin(hours)), int(np.nanmax(hours)) + 1
+        minutes = 60 * np.concatenate([each.x for each in series])
+        first, last = round(np.nanmin(minutes)), round(np.nanmax(minutes))
+        step = next(step for step in (1, 5, 10, 15, 30, 60, 120, 180) if last - first <= 10 * step)
         stations = [(-float(place), name) for name, place in along.items()][:: -(-len(along) // 40)]
-        ticks = [(float(hour), clock(60 * hour)) for hour in range(first, last + 1)]
+        ticks = [(minute / 60, clock(minute)) for minute in range(first - first % step, last + step, step)]
         text = "The time-distance diagram. Each line is a train, and it is level where the train waits."
         charts.append(Chart("diagram", text, [Plot("", series, ticks=ticks, y_ticks=stations)]))
     if len(history := result["history"]) > 2:

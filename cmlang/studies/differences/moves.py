@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from cmlang.ir.blocks import slack
 from cmlang.ir.settings import MapSettings
+from cmlang.networks.kinds import block_kind
 from cmlang.studies.results import Plan, Results, Run, at_rest, choice_text, least_change, runs_of
 from cmlang.text import link_text, spell
 
@@ -70,6 +71,16 @@ def _scores(result: Mapping[str, Any]) -> Iterator[Measure]:
                 yield _headline(f"{part}.{name}", value)
 
 
+def _solution(result: Mapping[str, Any]) -> Iterator[Measure]:
+    """That of a block which works out one answer, as a timetable does."""
+    from cmlang.networks.base import Solver
+
+    if isinstance(kind := block_kind(result["kind"]), Solver):
+        yield from (_headline(key, result[key]) for key in kind.headlines)
+        for quantity, name, where, number in kind.records(dict(result)):
+            yield Measure(f"{quantity} of {spell(name)} at {spell(where)}", number)
+
+
 def _weights(links: list[Any]) -> Iterator[Measure]:
     for link in links:
         yield Measure(
@@ -93,7 +104,7 @@ def _sections(results: Results) -> Iterator[tuple[str, list[Measure]]]:
     for name, block in results["blocks"].items():
         title = f"{block.get('kind')} {spell(name)}"
         if not runs_of(block):
-            yield title, list(_scores(block))
+            yield title, [*_scores(block), *(_solution(block) if "inputs" in block else ())]
         for run in runs_of(block):
             yield title + (f", {choice_text(run['vary'])}" if "vary" in run else ""), list(_run(run))
 

@@ -98,9 +98,9 @@ def _plot(axes: Axes, plot: Plot, colours: dict[str, str], columns: int) -> dict
     axes.yaxis.set_major_locator(MaxNLocator(8 - columns, steps=[1, 2, 5, 10], min_n_ticks=3))
     if plot.logarithmic:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}"))
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.9g}"))
         low, high = axes.get_ylim()
-        minor = FuncFormatter(lambda value, _: f"{value:,.6g}") if high < 8 * low else NullFormatter()
+        minor = FuncFormatter(lambda value, _: f"{value:,.9g}") if high < 8 * low else NullFormatter()
         axes.yaxis.set_minor_formatter(minor)
     if plot.ticks:
         longest = min(12, max(len(name) for _, name in plot.ticks))
