@@ -1,7 +1,7 @@
 """`timetable` against first come, first served and OR-Tools CP-SAT, on the lines in ../shared.
 
 Our error is the median of 5 seeds with default settings. Every error is that of the lines' own checker.
-CP-SAT has one worker and 30 s in each of two search modes, and the better one is shown.
+CP-SAT has one worker and 30 s for each of two models, and the better one is shown.
 python -m benchmarks.timetable [--no-cp-sat] [LINE...] runs a part of it.
 """
 
@@ -20,6 +20,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 import cmlang
+from benchmarks.timetable_peer import first_come_first_served
 from benchmarks.timing import ROOT, Comparison, Figure, process
 
 _LINES = ROOT.parent / "shared" / "data" / "timetables"
@@ -72,9 +73,9 @@ def _median_error(runs: list[_Run]) -> float:
 
 
 def _cp_sat(folder: Path, name: str) -> tuple[int, float]:
-    """The error and processor time of the better search mode. With no solution, every train is lost."""
+    """The error and processor time of the better model. With no solution, every train is lost."""
     peer, results = Path(__file__).with_name("timetable_peer.py"), []
-    for mode in ("plain", "interleaved"):
+    for mode in ("intervals", "pairs"):
         found = json.loads(process(sys.executable, peer, _LINES / name, _HEADWAY, _PEER_SECONDS, mode)())
         results.append((_checked(folder, name, found["trains"])[0], found["seconds"]))
         if found["proved"]:
@@ -84,8 +85,8 @@ def _cp_sat(folder: Path, name: str) -> tuple[int, float]:
 
 def _on_line(folder: Path, name: str, cp_sat: bool) -> Iterator[Comparison | Figure]:
     copytree(_LINES / name, folder / name)
-    # The first epoch is first come, first served. Thirty also warm numba's cache and load statsmodels.
-    first_come = _run(folder, name, "epochs = 1").error
+    first_come, _ = _checked(folder, name, first_come_first_served(_LINES / name, _HEADWAY))
+    # This warms numba's cache and loads statsmodels.
     _run(folder, name, "epochs = 30")
     runs, job = _runs(folder, name), f"timetable {name}"
     ours, our_time = _median_error(runs), median(run.processor_seconds for run in runs)

@@ -27,6 +27,8 @@ from cmlang.networks.timetable.network import (
 OPERATORS = ("amplify", "diminish", "both", "mutate", "swap")
 _AMPLIFY, _DIMINISH, _BOTH, _MUTATE, _SWAP = range(5)
 _REPAIRS, _NEARBY = 10, 10
+# A cycle starts at this temperature, as a share of the best timetable's error per train.
+_WARMTH = 0.5
 # The temperature falls to 0 over each cycle, and each is this many times as long as the last. So the
 # schedule does not depend on the number of epochs, and a longer run begins with a shorter one.
 FIRST_CYCLE, CYCLE_GROWTH = 500, 3
@@ -206,7 +208,7 @@ def _temperature(net: Network, course: Course) -> float:
     squares = 0.0
     for train in range(len(net.earliest)):
         squares += float(course.best[DELAY, train]) ** 2 * (course.best[DELAY, train] < DAY)
-    return float(2 * (squares / len(net.earliest) + 10) * (1 - epoch / length))
+    return float(_WARMTH * (squares / len(net.earliest) + 10) * (1 - epoch / length))
 
 
 @compiled

@@ -10,7 +10,7 @@ from cmlang.networks.timetable.control import BEST, EPOCH, LUCK, OPERATORS, ROWS
 from cmlang.networks.timetable.line import DAY, Line, Train
 from cmlang.networks.timetable.network import DELAY, MADE, MINUTE, WAIT, built
 
-_PLAIN_EPOCHS, _STRETCH = 20, 100
+_PLAIN_EPOCHS, _STRETCH, _PATIENCE = 20, 100, 1_000
 # Hops x epochs of a run that takes some seconds.
 _USUAL_WORK, _EPOCH_OVERHEAD = 2.5e8, 500
 
@@ -69,8 +69,11 @@ def trained(
     plain = min(epochs, _PLAIN_EPOCHS) if controlled else epochs
     # The kernel comes back every so often, so that Ctrl-C is heard.
     while counters[EPOCH] < plain and counters[BEST]:
-        control.plain_epochs(net, course, min(plain, counters[EPOCH] + 10 * _STRETCH))
-    while counters[EPOCH] < epochs and counters[BEST]:
+        control.plain_epochs(net, course, min(plain, counters[EPOCH] + _PATIENCE))
+        # Without control the rule settles, and further epochs only repeat themselves.
+        if course.errors[: counters[EPOCH]].argmin() < counters[EPOCH] - _PATIENCE:
+            break
+    while controlled and counters[EPOCH] < epochs and counters[BEST]:
         done = int(counters[EPOCH])
         shares = (
             chooser.shares(course.errors[:done], int(counters[control.ERROR]))
