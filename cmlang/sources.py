@@ -123,9 +123,8 @@ def write_file(path: Path, content: bytes, force: bool) -> None:
             draft.unlink(missing_ok=True)
     except (OSError, ValueError) as fault:
         reason = fault.strerror if isinstance(fault, OSError) else fault
-        raise error(
-            f"cannot write {path}: {reason}", None, "check its folder, and that no program has it open"
-        ) from None
+        locked = "; is it read-only, or open in another program?" * isinstance(fault, PermissionError)
+        raise error(f"cannot write {path}: {reason}{locked}", None, None) from None
 
 
 def rewrite_source(source: Source, text: str) -> None:

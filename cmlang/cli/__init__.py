@@ -1,8 +1,12 @@
 """The command `cm`. This is the only code that prints or exits."""
 
 import io
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -28,7 +32,29 @@ COMMANDS = {
 }
 
 
+class _SystemFault(Exception):
+    """Such as a full disk or a closed pipe."""
+
+
+@contextmanager
+def _system_faults() -> Iterator[None]:
+    """Gets them past click, which gives a closed pipe status 1: that of a missed goal."""
+    try:
+        yield
+    except OSError as fault:
+        cause = f"{fault.filename}: " * bool(fault.filename) + str(fault.strerror or fault)
+        raise _SystemFault(printable(cause)) from fault
+
+
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _system_faults():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _system_faults():
+            return super().invoke(ctx)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -44,8 +70,8 @@ class _Commands(click.Group):
 def cm() -> None:
     """Run cognitive models: what if, and what must we do?
 
-    Exit status: 0 done, 1 an expectation or goal was missed, 2 a fault in the model or the call,
-    130 interrupted.
+    Exit status: 0 done, 1 an expectation or goal was missed, 2 a fault in the model, the call or the
+    writing, 130 interrupted.
     """
 
 
@@ -57,6 +83,13 @@ def command_line() -> None:
         cm(prog_name="cm")
     except CmError as fault:
         click.echo(fault, err=True)
+        sys.exit(2)
+    except _SystemFault as fault:
+        with suppress(OSError):
+            click.echo(f"cm: error: the output is incomplete: {fault}", err=True)
+        # Python flushes both streams as it ends, which would fail again.
+        for descriptor in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
         sys.exit(2)
     except MemoryError:
         click.echo("cm: error: this machine has too little memory for this model", err=True)

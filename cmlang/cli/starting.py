@@ -45,7 +45,9 @@ def public_source() -> str | None:
 def init(folder: str) -> None:
     """Start a model repository, with checks for git and GitHub.
 
-    No file is replaced. Example: cm init fishery
+    No file is replaced.
+
+    Example: cm init fishery
     """
     root, source = Path(folder), public_source()
     wanted = [name for name in _TEMPLATES if not os.path.lexists(root / name)]
