@@ -1,4 +1,4 @@
-"""A full disk, a read-only folder, a closed pipe or Ctrl-C leaves old files whole, with a one-line message."""
+"""A full disk, a read-only folder, a closed pipe or Ctrl-C leaves old files whole, and says so in a line."""
 
 import os
 import subprocess
