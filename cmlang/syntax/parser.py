@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from lark.utils import TextSlice
@@ -37,7 +38,20 @@ def grammar() -> Lark:
     return Lark(text, parser="lalr", lexer="basic", maybe_placeholders=False)
 
 
+def _refuse_too_many_lines(source: Source, report: Report) -> None:
+    """Counting them takes a second, where parsing them would take a minute and gigabytes."""
+    lines = source.text.count("\n")
+    for start, most, what in (
+        (r"^ *concept +[\w`]", limits.CONCEPTS, "concepts"),
+        (r'^[^\n#"-]*+->', limits.LINKS, "links"),
+    ):
+        if lines >= most and (found := next(islice(re.finditer(start, source.text, re.M), most, None), None)):
+            report.error(f"past the limit of {most:,} {what}", Span(source, *found.span()), "split the model")
+            report.stop_on_errors()
+
+
 def parse(source: Source, report: Report) -> Document:
+    _refuse_too_many_lines(source, report)
     builder = _Builder(source, report)
     position = 0
     while position < len(source.text):

@@ -174,7 +174,10 @@ def test_a_link_given_twice_shows_both_lines():
 @pytest.mark.parametrize(
     ("limit", "size", "text", "words"),
     [
-        ("CONCEPTS", 2, "concept a, b\n‸concept c\nconcept d", "limit of 2 concepts"),
+        ("CONCEPTS", 2, "concept a, b\n‸concept c, d", "limit of 2 concepts"),
+        # The broken line shows that nothing was parsed.
+        ("CONCEPTS", 2, "concept a\nconcept b\n‸concept c\n)", "limit of 2 concepts"),
+        ("LINKS", 1, "concept a, b\n# a -> a\na -> b : 1\n‸b -> a : 1\n)", "limit of 1 links"),
         ("WITH_DEPTH", 1, "scenario a { with b }\nscenario b { with ‸c }\nscenario c { }", "limit of 1"),
         ("RUN_CELLS", 5, PLAN.replace("periods", "‸periods"), "limit of 5"),
         ("PLAN_CELLS", 5, PLAN + goal(REACH, LEVER, name="‸g"), "limit of 5"),
