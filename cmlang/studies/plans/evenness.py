@@ -16,6 +16,8 @@ _MOST_INTEGERS = 100
 _FEW_NODES = 30
 # A square with less weight than this, beside the heaviest, is lost in the solvers' tolerances.
 _FAINT = 1e-5
+# PIQP takes a bound of 1e30 for none, and prints a warning for each row that has no other.
+_ENDLESS = 1e29
 
 
 def most_even(face: Program, weights: Floats, point: Floats, deadline: Deadline) -> Floats:
@@ -83,7 +85,8 @@ def _run_piqp(program: Program, weights: Floats, point: Floats, scale: float) ->
     matrix, fixed_sums = program.matrix[:, free], program.matrix @ result
     low, high = program.row_low - fixed_sums, program.row_high - fixed_sums
     largest = abs(matrix).max(axis=1).toarray().ravel()
-    binding = (largest > 0) & (np.isfinite(low) | np.isfinite(high))
+    endless = _ENDLESS * scale * largest
+    binding = (largest > 0) & ((low > -endless) | (high < endless))
     by_row = 1 / np.where(binding, largest, 1.0)
     matrix, low, high = sparse.diags_array(by_row) @ matrix, low * by_row, high * by_row
     equal, between = binding & (low == high), binding & (low != high)

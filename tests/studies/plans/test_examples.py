@@ -170,3 +170,9 @@ def test_the_solvers_print_nothing(lever, capfd):
     plan_of(f"{CAPPED}; m -> y : -0.5", f"reach y >= 6; lever a {lever}; lever b {lever}", periods=2)
     plan_of(TWO, f"reach y >= 6; lever a {lever}; lever b {lever}", periods=2)
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_vast_budget_is_no_budget_and_prints_nothing(capfd):
+    goal = "reach y >= 6; lever a step 0..3; lever b step 0..3; period_budget = 1e40"
+    assert plan_of(TWO, goal, periods=3)["steps"] == {"a": approx([1, 1, 1]), "b": approx([1, 1, 1])}
+    assert capfd.readouterr() == ("", "")
