@@ -17,6 +17,7 @@ _MOST_ROWS = 20
 _MOST_SECTIONS = 40
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_MARKDOWN = 60_000
+_PLAIN = re.compile(r"[a-z ]*|[-+]?[\d,.]+(e[-+]?\d+)?")
 _HEADER = ("", "old", "new", "difference")
 
 
@@ -33,12 +34,12 @@ def _by_section(entries: Sequence[T]) -> Iterator[tuple[str, list[T]]]:
     return ((section, list(each)) for section, each in groupby(entries, lambda entry: entry["section"]))
 
 
-def _size(move: Move) -> tuple[bool, float]:
+def _size(move: Move) -> tuple[int, float]:
     """Relative, since concepts have their own units."""
-    old, new = move["old"], move["new"]
+    old, new, rank = move["old"], move["new"], move["headline"] - move["detail"]
     if isinstance(old, float | int) and isinstance(new, float | int):
-        return move["headline"], abs(new - old) / max(abs(old), abs(new))
-    return move["headline"], 0.0
+        return rank, abs(new - old) / max(abs(old), abs(new))
+    return rank, 0.0
 
 
 def _row(move: Move) -> list[str]:
@@ -105,10 +106,19 @@ def _code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
+def _code_cell(text: str) -> str:
+    return _code(text).replace("|", "\\|")
+
+
+def _value_cell(text: str) -> str:
+    """A value can be the user's text, such as the name of a class."""
+    return text if _PLAIN.fullmatch(text) else _code_cell(text)
+
+
 def _markdown_group(group: Group) -> str:
     if group.rows:
         rows = [_HEADER, (":--", "--:", "--:", "--:")]
-        cells = [[_code(name).replace("|", "\\|"), *numbers] for name, *numbers in group.rows]
+        cells = [[_code_cell(name), *map(_value_cell, values)] for name, *values in group.rows]
         lines = [f"| {' | '.join(row)} |" for row in (*rows, *cells)]
     else:
         # Every line starts with a sign, so none can close the fence.
