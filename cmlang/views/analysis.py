@@ -5,7 +5,7 @@ from collections import Counter
 from cmlang.ir.maps import Map
 from cmlang.studies.analysis.results import Analysis, Pruned, Structure
 from cmlang.studies.analysis.structure import structure
-from cmlang.text import counted, listed, spell
+from cmlang.text import counted, link_text, listed, spell
 from cmlang.views.layout import cell, figure, figures
 from cmlang.views.parts import Parts, Section, paragraph, spaced, table
 
@@ -155,6 +155,8 @@ def _signs(data: Analysis) -> Parts:
 
 def pruning_sections(data: Pruned) -> list[Section]:
     parts = paragraph(f"Dropped {len(data['dropped']):,} of {counted(data['links'], 'link')}.")
+    if gone := [link_text(link["from"], link["to"], link["after"]) for link in data["dropped"]]:
+        parts += paragraph(f"Gone: {listed(gone, most=_ROWS // 2)}.")
     differences = data["differences"]
     names = sorted(
         differences, key=lambda name: (name != data["on"], -(differences[name]["measured"] or 0.0))

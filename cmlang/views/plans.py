@@ -10,6 +10,11 @@ from cmlang.views.parts import Parts, paragraph, spaced, table
 from cmlang.views.runs import cuts, paths
 from cmlang.views.spreads import draws_note, sensitivity_lines
 
+UNTESTED = (
+    "The confidence is not tested, since nothing is uncertain here: weights written as numbers, and any "
+    "network but an ensemble, count as exact."
+)
+
 
 def plan_lines(run: Run, caption: Captions, trace: bool) -> Parts:
     plan = run["plan"]
@@ -57,7 +62,14 @@ def target_names(plan: Plan) -> list[str]:
     return list(dict.fromkeys([*aim, *(each["concept"] for each in plan["conditions"])]))
 
 
+def untested(run: Run) -> bool:
+    """The goal asks for a confidence and nothing is drawn, so its chance only repeats whether it is met."""
+    return run["plan"]["chance"] is not None and "assurance" not in run["plan"] and "draws" not in run
+
+
 def _chance(run: Run, caption: Captions) -> Parts:
+    if untested(run):
+        return paragraph(UNTESTED)
     plan = run["plan"]
     chance, assurance, confidence = plan["chance"], plan.get("assurance"), plan["confidence"] or 0.0
     if assurance and "worst" in assurance:

@@ -200,7 +200,10 @@ def plan_charts(run: Run, caption: Captions) -> Iterator[Chart]:
     if tornadoes:
         text = "Where each target ends as one uncertain link goes from its 5% to its 95% weight."
         falls = any(np.less(bars.values, np.asarray(bars.base)).any() for bars in tornadoes)
-        yield Chart("sensitivity", text + " Orange: a higher weight lowers the target." * falls, tornadoes)
+        if "fit" in run["draws"]["sources"]:
+            text += " Weights that were learned together move together, so a bar is not one link's effect."
+        text += " Orange: the target ends lower at the higher weight." * falls
+        yield Chart("sensitivity", text, tornadoes)
 
 
 def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:

@@ -5,7 +5,7 @@ from cmlang.text import counted, listed, printable
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figure, figures, percent
 from cmlang.views.parts import Parts, paragraph, table
-from cmlang.views.plans import target_names
+from cmlang.views.plans import UNTESTED, target_names, untested
 from cmlang.views.runs import replay_notes
 from cmlang.views.spreads import draws_note, left_out, likelier_way, varies
 
@@ -109,8 +109,9 @@ def _goals(cases: list[Run], caption: Captions) -> Parts:
     plans = [run["plan"] for run in cases]
     targets = target_names(plans[0])
     columns = {"status": [str(plan["status"]) for plan in plans], "cost": figures(p["cost"] for p in plans)}
-    if any(plan["chance"] is not None for plan in plans):
-        columns["chance"] = ["" if plan["chance"] is None else percent(plan["chance"]) for plan in plans]
+    chances = [None if untested(run) else run["plan"]["chance"] for run in cases]
+    if any(chance is not None for chance in chances):
+        columns["chance"] = ["" if chance is None else percent(chance) for chance in chances]
     header, cells = list(columns), list(columns.values())
     for name in targets:
         header.append(name)
@@ -127,6 +128,8 @@ def _goals(cases: list[Run], caption: Captions) -> Parts:
         notes.append("A case that misses its goal shows the plan that comes closest.")
     if any(plan["assurance"]["by"] == "search" for plan in plans if "assurance" in plan):
         notes.append("A worst case for 100% comes from a search, and is not proved.")
+    if any(map(untested, cases)):
+        notes.append(UNTESTED)
     if plans[0]["steps"]:
         notes.append('+ is a lever\'s total rise. "cm run --csv" lists each plan by period.')
     return table([", ".join(cases[0]["vary"]), *header], rows[:_MOST_ROWS]) + _notes(notes, cases, caption)

@@ -102,6 +102,12 @@ class Comparison:
         if lost := [each for each, gap in zip(self.scenarios, gaps, strict=True) if np.isnan(gap[0])]:
             name = spell(lost[0].name) if lost[0].name else "the baseline"
             notes.append(f"No difference is given, since {name} does not settle in one of the two models.")
+        if self.map.errors and not pruned.map.errors:
+            notes.append(
+                "Learned weights are now numbers and count as exact, so spreads and plans with a confidence "
+                "no longer allow for their error. To keep it, give the dropped links a weight of 0 in the "
+                "model that has the ?, which then fits the rest again."
+            )
         bounds = None
         try:
             bounds = None if lost else np.max([self._bound(each, pruned) for each in self.scenarios], axis=0)

@@ -10,7 +10,7 @@ from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goa
 from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import cell, figure, percent
-from cmlang.views.plans import target_names
+from cmlang.views.plans import UNTESTED, target_names, untested
 from cmlang.views.spreads import likelier_way, varies
 
 _MOST_BLOCKS = 20
@@ -97,6 +97,8 @@ def _plan(run: Run, caption: Captions) -> str:
         if len(paid) > 1
         else ""
     )
+    if untested(run):
+        return f"{text} {UNTESTED}"
     chance = plan["chance"]
     return text + ("" if chance is None else f" Its chance of meeting every condition is {percent(chance)}.")
 
