@@ -30,6 +30,7 @@ _CAVEATS = {
     "alike": "The sources of {} move together in the data, "
     "which show their joint effect far better than what each does alone.",
     "bounded": "The data push {} to the end of the allowed range. Widen it with ? in LO..HI.",
+    "replaced": "A network gives {}, so the weights learned for it have no part in scenarios and plans.",
 }
 
 
@@ -70,6 +71,8 @@ def caveats(learned: Learned) -> Iterator[str]:
 
 
 def _of_concept(equation: Equation, estimate: Estimate, method: str) -> Iterator[str]:
+    if equation.form.concepts[equation.concept].by is not None:
+        yield "replaced"
     if not equation.curve.smooth:
         yield "stepped"
     elif estimate.spare <= 0 and len(estimate.rows) <= equation.unknowns:

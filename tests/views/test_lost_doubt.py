@@ -66,3 +66,8 @@ def test_a_weight_of_0_keeps_the_error_of_the_rest(output):
 def test_the_figure_of_links_says_that_learned_weights_move_together(output, tmp_path):
     output("report m.cm", LEARNED, "lever b step 0..1 cost 0.1")
     assert "move together, so a bar is not" in (tmp_path / "m.html").read_text()
+
+
+def test_a_fit_says_that_a_network_takes_the_place_of_its_links(output):
+    assert "A network gives c, so" in output("fit m.cm", f"{NETWORK}a, b -> c : ?\n")
+    assert "A network gives" not in output("fit m.cm", LEARNED)
