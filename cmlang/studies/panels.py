@@ -8,7 +8,7 @@ import numpy as np
 from cmlang.ir.maps import Concepts
 from cmlang.ir.panels import Panel
 from cmlang.studies.aliases import suggest_aliases
-from cmlang.studies.results import Likeness, PanelLink, PanelResult
+from cmlang.studies.results import GroupLink, Likeness, PanelLink, PanelResult
 
 
 def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> PanelResult:
@@ -47,9 +47,25 @@ def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> Panel
         names_used_once=sum(count == 1 for count in uses.values()),
         links=rows,
         likeness=[_likeness(panel, *pair) for pair in combinations(panel.groups, 2)],
+        by_group=_by_group(panel, concepts) if len(panel.groups) > 1 else [],
         dropped_loops=panel.dropped_loops,
         suggestions=suggest_aliases(panel.members, panel.alias_targets),
     )
+
+
+def _by_group(panel: Panel, concepts: Concepts) -> list[GroupLink]:
+    """From the widest gap between two groups' weights to the narrowest."""
+    weights, links = panel.combined(np.array([panel.say(group) for group in panel.groups]).T), panel.links
+    return [
+        {
+            "from": concepts.names[links.source[link]],
+            "to": concepts.names[links.target[link]],
+            "after": int(links.delay[link]),
+            "weights": dict(zip(panel.groups, weights[link].tolist(), strict=True)),
+        }
+        for link in np.argsort(-np.ptp(weights, axis=1), kind="stable").tolist()
+        if weights[link].any()
+    ]
 
 
 def _likeness(panel: Panel, *groups: str) -> Likeness:

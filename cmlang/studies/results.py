@@ -219,6 +219,10 @@ class Likeness(TypedDict):
     cosine: float | None
 
 
+# A link with each group's own combined weight.
+GroupLink = TypedDict("GroupLink", {"from": str, "to": str, "after": int, "weights": dict[str, float]})
+
+
 class AliasSuggestion(TypedDict):
     name: str
     same: list[str]
@@ -232,6 +236,7 @@ class PanelResult(TypedDict):
     names_used_once: int
     links: list[PanelLink]
     likeness: list[Likeness]
+    by_group: list[GroupLink]
     dropped_loops: int
     suggestions: list[AliasSuggestion]
 

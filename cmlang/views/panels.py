@@ -1,16 +1,33 @@
 """A panel's agreement in words and tables."""
 
-from cmlang.studies.results import PanelResult
+import numpy as np
+
+from cmlang.studies.results import GroupLink, PanelLink, PanelResult
 from cmlang.text import counted, printable, spell, width
 from cmlang.views.layout import WIDTH, figures
 from cmlang.views.parts import Parts, paragraph, table
 
 _MOST_LINKS = 20
 _MOST_DISPUTED = 10
+_MOST_GAPS = 5
 
 
 def _share(value: float | None) -> str:
     return "-" if value is None else f"{value:.0%}"
+
+
+def _name(link: PanelLink | GroupLink) -> str:
+    return f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"])
+
+
+def _gaps(links: list[GroupLink]) -> Parts:
+    shown = [link for link in links[:_MOST_GAPS] if np.ptp(list(link["weights"].values())) > 1e-9]
+    if not shown:
+        return []
+    groups = list(shown[0]["weights"])
+    cells = iter(figures((link["weights"][group] for link in shown for group in groups), True, 3))
+    rows = [[_name(link), *(next(cells) for _ in groups)] for link in shown]
+    return ["", *table(["Where groups differ most", *groups], rows)]
 
 
 def _summary(panel: PanelResult) -> str:
@@ -34,7 +51,7 @@ def panel_lines(panel: PanelResult) -> Parts:
     shown += [link for link in links[_MOST_LINKS:] if link["agreed"] < link["drawn"]][:_MOST_DISPUTED]
     rows = [
         [
-            f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"]),
+            _name(link),
             weight,
             str(link["drawn"]),
             str(link["agreed"]),
@@ -59,6 +76,7 @@ def panel_lines(panel: PanelResult) -> Parts:
             for pair in panel["likeness"]
         ]
         lines += ["", *table(["Groups", "shared concepts", "shared links", "same sign", "cosine"], rows)]
+    lines += _gaps(panel["by_group"])
     if panel["suggestions"]:
         lines += ["", "These names may mean the same. Add the lines that are right to the panel:"]
     for each in panel["suggestions"]:

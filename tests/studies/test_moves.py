@@ -104,6 +104,7 @@ def test_a_member_in_another_group_moves_the_likeness():
     panel = 'panel p {{\nuse "../x.csv" group f\nuse "../y.csv" group g\nuse "../z.csv" group {}\n}}\n'.format
     found = moved(compared(panel("f"), panel("g")))
     assert found["cosine of f and g"] == pytest.approx((-1, 1))
+    assert found["a -> b by f"] == pytest.approx(((0.2 + 0.8) / 2, 0.2))
     assert "a -> b" not in found
 
 

@@ -181,6 +181,10 @@ def _panel(panel: PanelResult) -> Iterator[Measure]:
         text = link_text(link["from"], link["to"], link["after"])
         yield _detail(f"drew {text}", link["drawn"])
         yield _detail(f"same sign on {text}", link["agreed"])
+    for each in panel["by_group"]:
+        text = link_text(each["from"], each["to"], each["after"])
+        for group, weight in each["weights"].items():
+            yield _detail(f"{text} by {spell(group)}", weight, 1e-12)
 
 
 def _fit(fit: Mapping[str, Any]) -> Iterator[Measure]:
