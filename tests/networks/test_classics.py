@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.neighbors import KNeighborsRegressor
 
 from cmlang import CmError
 from cmlang.networks import pnn
@@ -61,8 +60,10 @@ def test_pnn_is_a_gaussian_weighted_mean(tmp_path):
     table, new = curved(40), curved(9, seed=1)
     network = trained(tmp_path, table, "pnn", NUMBER, "width = 0.5", "test = 0")
     x, scale = table[["a", "b"]], table[["a", "b"]].std(ddof=0)
-    peer = KNeighborsRegressor(40, weights=lambda far: np.exp(-(far**2) / 0.5)).fit(x / scale, table.y)
-    assert_allclose(answers(network, write(tmp_path / "new.csv", new)), peer.predict(new[["a", "b"]] / scale))
+    gaps = (new[["a", "b"]] / scale).to_numpy()[:, None] - (x / scale).to_numpy()
+    votes = np.exp(-(gaps**2).sum(axis=2) / (2 * 0.5**2))
+    expected = votes @ table.y.to_numpy() / votes.sum(axis=1)
+    assert_allclose(answers(network, write(tmp_path / "new.csv", new)), expected)
 
 
 def test_pnn_pools_many_rows(tmp_path, monkeypatch):

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numba import njit
 
-from cmlang.networks.timetable.line import DAY, Line, Train
+from cmlang.networks.timetable.line import DAY, LONGEST_WAIT, Line, Train
 
-LINKS = 90
+LINKS = LONGEST_WAIT + 1
 # The rows of a pass, by hop: the train's minute, its link, the first open link, and who closed link 0.
 MINUTE, WAIT, FIRST_OPEN, BLOCKER = range(4)
 # By train, in the first columns of two more rows: the hops that it made, and its delay, which is DAY
