@@ -63,7 +63,9 @@ def parse(source: Source, report: Report) -> Document:
             at = len(source.text) if at_end else fault.pos_in_stream or 0
             line = next(line for line in _whole_lines(source, position) if line.end >= at)
             builder.add_lines(position, line.start)
-            bare = re.sub(_OPAQUE, lambda found: "" if found[0][0] == "#" else "x", line.text)
+            bare = _bare(line.text)
+            if at_end and bare.rstrip().endswith(","):
+                at = (fault.pos_in_stream or 0) + 1  # lark puts the end at the last token, the comma
             builder.add_broken(line, bare, _stray_sign(line, at) or syntax_error(line, bare, at))
             position = line.end + 1
     return builder.finish()
@@ -77,9 +79,16 @@ def _stray_sign(line: Span, end: int) -> CmError | None:
     return None
 
 
+def _bare(text: str) -> str:
+    """Without comments, and with an x for each quoted text."""
+    return re.sub(_OPAQUE, lambda found: "" if found[0][0] == "#" else "x", text)
+
+
 def _whole_lines(source: Source, position: int) -> Iterator[Span]:
     for found in re.compile(_WHOLE_LINE).finditer(source.text, position):
-        last = found.end() == len(source.text) and not re.search(r"(?<!,)\n\Z", found[0][-2:])
+        last = found.end() == len(source.text) and (
+            not found[0].endswith("\n") or _bare(found[0]).rstrip().endswith(",")
+        )
         yield Span(source, found.start(), found.end() - (not last))
 
 

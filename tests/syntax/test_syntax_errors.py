@@ -1,5 +1,6 @@
 import pytest
 
+import cmlang
 from tests.resolve.marks import assert_one, errors_of
 
 BROKEN = [
@@ -73,3 +74,10 @@ def test_an_excerpt_is_short_and_holds_no_terminal_codes():
     assert len(line) < 130
     assert "\x1b" not in line
     assert line[carets.index("^") :] == "hled"
+
+
+@pytest.mark.parametrize("end", ["", "\n", " \n", "\n\n", " # more\n", "\n# more\n\n", "\t\n  "])
+@pytest.mark.parametrize("line", ["concept c,", "a -> b : tri(0.2,"])
+def test_a_file_that_ends_after_a_comma(line, end):
+    with pytest.raises(cmlang.CmError, match=r":2:\d+: error"):
+        cmlang.loads(f"concept a, b\n{line}{end}")
