@@ -238,7 +238,7 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
             )
         return Plot(title, series, caption(along), ticks=ticks)
 
-    banded = _BAND * any("spread" in run for run in cases)
+    banded = (_WHISKERS if worded else _BAND) * any("spread" in run for run in cases)
     if "plan" in cases[0]:
         aim = cases[0]["plan"]["aim"]
         panels = [panel(caption(aim["concept"]), aim["concept"])] if aim else []

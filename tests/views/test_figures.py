@@ -135,3 +135,12 @@ def test_scattered_strong_links_give_way_to_one_connected_part():
     (picture,) = pictures_of("\n".join(lines))
     # A part of a chain is connected just when it has one link fewer than it has concepts.
     assert len(picture.links) == len(picture.shown) - 1 > 20
+
+
+def test_a_sweep_names_every_worded_case(tmp_path):
+    squashes = ["sigmoid", "tanh", "bivalent", "trivalent"]
+    text = "concept a, b, c, d\na -> b, c, d : 0.2..0.6\nscenario s {\nhold a = 1\n"
+    run_command(f"{text}vary squash = {', '.join(squashes)}\n}}\n", tmp_path, "--plot", tmp_path / "plots")
+    drawn = (tmp_path / "plots" / "s-sweep.svg").read_text(encoding="utf-8")
+    assert len({drawn.count(f">{name}<") for name in squashes}) == 1
+    assert drawn.count(">tanh<") >= 3

@@ -59,7 +59,10 @@ def _height(panel: Panel, columns: int) -> float:
 def _series(axes: Axes, series: Series, colour: str) -> Any:
     x, y = np.asarray(series.x, dtype=float), np.asarray(series.y, dtype=float)
     if series.low is not None and series.high is not None:
-        axes.fill_between(x, series.low, series.high, color=colour, alpha=0.16, linewidth=0)
+        if series.style == "points":
+            axes.vlines(x, series.low, series.high, color=colour, alpha=0.5)
+        else:
+            axes.fill_between(x, series.low, series.high, color=colour, alpha=0.16, linewidth=0)
     match series.style:
         case "bars":
             return axes.bar(x, y, color=colour, width=0.6)
@@ -104,7 +107,11 @@ def _plot(axes: Axes, plot: Plot, colours: dict[str, str], columns: int) -> dict
         axes.yaxis.set_minor_formatter(minor)
     if plot.ticks:
         longest = min(12, max(len(name) for _, name in plot.ticks))
-        _name_ticks(axes.xaxis, plot.ticks[:: -(-len(plot.ticks) * (longest + 2) * columns // 84)], 12)
+        every = -(-len(plot.ticks) * (longest + 2) * columns // 84)
+        # A date that is left out follows from its neighbours, but a name does not.
+        upright = every > 1 and plot.series[0].style == "points" and len(plot.ticks) * columns <= 40
+        _name_ticks(axes.xaxis, plot.ticks[:: 1 if upright else every], 12)
+        axes.tick_params(axis="x", labelrotation=90 * upright)
     if plot.y_ticks:
         _name_ticks(axes.yaxis, plot.y_ticks, 24)
     if plot.divider:
