@@ -14,7 +14,7 @@ from cmlang.diagnostics import CmError, Report, Source, error
 from cmlang.engine.backends import BACKENDS
 from cmlang.formats.selection import FOREIGN_SUFFIXES, Selection
 from cmlang.formats.writing import converted
-from cmlang.ir.blocks import Sweep, cases_of
+from cmlang.ir.blocks import Goal, Sweep, cases_of
 from cmlang.ir.maps import Map, Prune
 from cmlang.learn.freezing import frozen
 from cmlang.resolve.documents import Opened
@@ -29,8 +29,9 @@ from cmlang.studies.analysis.simplify import Comparison
 from cmlang.studies.pruning import dropped_links, pruned
 from cmlang.studies.results import FORMAT
 from cmlang.studies.simulator import Simulator
+from cmlang.syntax.editing import appended, edited
 from cmlang.syntax.parser import parse
-from cmlang.text import counted, one_of, spell
+from cmlang.text import counted, literal, one_of, spell
 from cmlang.views.analysis import analysis_sections, pruning_sections
 from cmlang.views.explanations import explanation_sections
 from cmlang.views.parts import Section, sections_text
@@ -124,7 +125,12 @@ def simplified(
         rules = [Prune("below", below, None, place)] if below is not None else []
         simpler = pruned(map, rules + ([Prune("top", top, None, place)] if top is not None else []))
     name = str(path or Path(checked.document.source.name).with_suffix(".cm"))
-    written = _in_own_words(checked, simpler, name)
+    written: Checked | None
+    if map.errors and _asks_for_confidence(checked):
+        written = _with_prune_lines(checked, simpler, name, below, top, workers)
+        notes.append("The ? stay and a prune line is added, since a goal's confidence rests on their error.")
+    else:
+        written = _in_own_words(checked, simpler, name)
     if written is None and map.predictions:
         message = (
             "this model cannot be pruned in its own words, and written afresh it would lose its networks"
@@ -215,7 +221,32 @@ def _in_own_words(checked: Checked, simpler: Map, name: str) -> Checked | None:
         written = _read(name, with_zeros(text, simpler.concepts.names, links.take(zeros)))
     except CmError:
         return None
-    found = written.maps.own
-    theirs = found.links.take(found.links.present)
-    same = found.concepts.names == simpler.concepts.names and np.array_equal(theirs.keys(), kept.keys())
-    return written if same and np.array_equal(theirs.weight, kept.weight) else None
+    return written if _same_links(written.maps.own, simpler) else None
+
+
+def _same_links(one: Map, other: Map) -> bool:
+    ours, theirs = (each.links.take(each.links.present) for each in (one, other))
+    same = one.concepts.names == other.concepts.names and np.array_equal(ours.keys(), theirs.keys())
+    return same and np.array_equal(ours.weight, theirs.weight)
+
+
+def _asks_for_confidence(checked: Checked) -> bool:
+    cases = (case for block in checked.model.blocks.values() for case in cases_of(block))
+    return any(isinstance(case, Goal) and case.settings.confidence for case in cases)
+
+
+def _with_prune_lines(
+    checked: Checked, simpler: Map, name: str, below: float | None, top: int | None, workers: Workers
+) -> Checked:
+    """Numbers in place of each ? would lose their joint error, and a 95% plan would become a nominal one."""
+    lines = [f"prune below {literal(below)}"] if below is not None else []
+    lines += [f"prune top {top}"] * (top is not None)
+    text = checked.document.source.text
+    written = _read(name, edited(text, [appended(text, lines)]))
+    written.make_ready(workers)
+    if not _same_links(written.maps.own, simpler):
+        message = (
+            "this pruning would lose the error of the learned weights, on which a goal's confidence rests"
+        )
+        raise error(message, None, "use --below or --top, or give the links that should go a weight of 0")
+    return written

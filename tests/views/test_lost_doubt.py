@@ -3,6 +3,7 @@
 import pytest
 from click.testing import CliRunner
 
+import cmlang
 from cmlang.cli import cm
 
 ROWS = "a,b,c\n1,2,4.1\n2,1,4.8\n3,5,11.3\n4,3,10.9\n5,7,16.6\n6,5,17.2\n7,8,22.4\n8,7,22.7\n"
@@ -52,11 +53,23 @@ def test_learned_weights_give_a_chance(output, line, options):
 
 
 def test_pruning_names_the_links_and_the_error_that_it_drops(output):
-    text = output("prune m.cm --top 1 -o less.cm", LEARNED)
+    text = output("prune m.cm --top 1 -o less.cm", LEARNED, line="")
     assert "Gone: b -> c." in text
     assert "no longer allow for their error" in text
-    assert "confidence is not tested" in output("run less.cm up")
     assert "their error" not in output("prune m.cm --top 1", STATED)
+
+
+@pytest.mark.parametrize("line", [SURE, "vary confidence = 50%, 95%"])
+def test_pruning_keeps_the_error_on_which_a_confidence_rests(output, line):
+    assert "Gone: b -> c." in output("prune m.cm --top 1 -o less.cm", LEARNED, line)
+    assert output("run less.cm up") == output("run m.cm up", f"{LEARNED}prune top 1\n", line)
+    assert "not tested" not in output("run less.cm up")
+
+
+def test_a_pruning_that_cannot_keep_that_error_is_refused(output):
+    output("check m.cm", LEARNED)
+    with pytest.raises(cmlang.CmError, match="would lose the error of the learned weights"):
+        cmlang.load("m.cm").prune(within=100, on="c")
 
 
 def test_a_weight_of_0_keeps_the_error_of_the_rest(output):
