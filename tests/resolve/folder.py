@@ -1,9 +1,8 @@
 """A model with the files that it reads, in a folder of its own."""
 
-import openpyxl
-
 import cmlang
 from tests.resolve.marks import errors_of
+from tests.tables.samples import write_xlsx
 
 
 class Folder:
@@ -19,13 +18,7 @@ class Folder:
         self.write(name, "from,to,weight", *(",".join(map(str, link)) for link in links))
 
     def workbook(self, name, **sheets):
-        book = openpyxl.Workbook()
-        book.remove(book.active)
-        for title, rows in sheets.items():
-            sheet = book.create_sheet(title)
-            for row in rows:
-                sheet.append(row)
-        book.save(self.path / name)
+        write_xlsx(self.path / name, **sheets)
 
     def load(self, *lines):
         return cmlang.loads("\n".join(lines), name=self.model)
