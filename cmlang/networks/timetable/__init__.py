@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cmlang import limits
 from cmlang.charts import Chart
 from cmlang.diagnostics import Report, error
 from cmlang.ir.learning import Network
@@ -33,7 +34,7 @@ class TimetableSettings:
         3, SettingType("whole", 1, 60), "the least minutes between two trains on a section"
     )
     epochs: int | None = setting(
-        None, SettingType("whole", 1, 10**7), "the most passes; by default, by the size"
+        None, SettingType("whole", 1, limits.TIMETABLE_EPOCHS), "the most passes; by default, by the size"
     )
     control: str = setting("operators", words("none", "operators", "supervisor"), "what steers the learning")
     record: str | None = setting(None, SettingType("text"), "a .db file that keeps the supervisor's trials")
