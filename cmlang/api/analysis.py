@@ -4,19 +4,19 @@ import json
 import math
 from dataclasses import replace
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 from unicodedata import normalize
 
 import numpy as np
 
 from cmlang import limits
+from cmlang.arrays import Flags
 from cmlang.diagnostics import CmError, Report, Source, error
 from cmlang.engine.backends import BACKENDS
 from cmlang.formats.selection import FOREIGN_SUFFIXES, Selection
 from cmlang.formats.writing import converted
-from cmlang.ir.blocks import Goal, Sweep, cases_of
+from cmlang.ir.blocks import Sweep, cases_of
 from cmlang.ir.maps import Map, Prune
-from cmlang.learn.freezing import frozen
 from cmlang.resolve.documents import Opened
 from cmlang.resolve.model import resolve
 from cmlang.run import Checked, check
@@ -24,14 +24,13 @@ from cmlang.studies.analysis.analyze import analyze
 from cmlang.studies.analysis.explain import explain
 from cmlang.studies.analysis.playing import Player
 from cmlang.studies.analysis.results import Analysis, Explained, Pruned
-from cmlang.studies.analysis.rewriting import must_stay_fed, with_zeros, without_links
-from cmlang.studies.analysis.simplify import Comparison
-from cmlang.studies.pruning import dropped_links, pruned
+from cmlang.studies.analysis.rewriting import moved_to, must_stay_fed, with_prunes, with_zeros, without_links
+from cmlang.studies.analysis.simplify import Comparison, Without
+from cmlang.studies.pruning import PrunedMaps, dropped_links, prunes_for
 from cmlang.studies.results import FORMAT
 from cmlang.studies.simulator import Simulator
-from cmlang.syntax.editing import appended, edited
 from cmlang.syntax.parser import parse
-from cmlang.text import counted, literal, one_of, spell
+from cmlang.text import counted, one_of, spell
 from cmlang.views.analysis import analysis_sections, pruning_sections
 from cmlang.views.explanations import explanation_sections
 from cmlang.views.parts import Section, sections_text
@@ -111,24 +110,32 @@ def simplified(
     if checked.call.overrides.keys() - {"--samples"}:
         raise error("this pruning would rest on values that the file lacks", None, "load it without set")
     simulator = _simulator(checked, workers)
-    map, notes = simulator.map, []
+    map, whole, notes = simulator.map, checked.model.map, []
     target = None if on is None else _concept(map, on)
     comparison = Comparison(Player(checked.model, simulator, False, workers))
+    sizes: dict[Literal["below", "top"], float | None] = {"below": below, "top": top}
+    rules = [Prune(by, size, None, map.concepts[0].place) for by, size in sizes.items() if size is not None]
+    # Numbers in place of each ? would lose their joint error, and a link line less would change the fit.
+    by_lines = bool(checked.learned) and _is_text(checked)
+
+    def under(rules: list[Prune]) -> PrunedMaps:
+        return PrunedMaps(whole, [*checked.model.prunes, *rules])
+
+    def without(chosen: Flags) -> PrunedMaps:
+        return under(prunes_for(whole, chosen)) if by_lines else Without(simulator.maps, chosen)
+
     if within is not None and target is not None:
-        dropped, ended = comparison.within(within, target, limits.PRUNE_TRIALS)
-        simpler = replace(map, links=map.links.zeroed(dropped))
-        notes += [f"The search stopped after {limits.PRUNE_TRIALS:,} trials, so more links may go."] * (
-            not ended
-        )
+        chosen, ended = comparison.within(within, target, limits.PRUNE_TRIALS, without)
+        rules, simpler = prunes_for(whole, chosen), without(chosen).own
+        if not ended:
+            notes.append(f"The search stopped after {limits.PRUNE_TRIALS:,} trials, so more links may go.")
     else:
-        place = map.concepts[0].place
-        rules = [Prune("below", below, None, place)] if below is not None else []
-        simpler = pruned(map, rules + ([Prune("top", top, None, place)] if top is not None else []))
+        simpler = under(rules).own
     name = str(path or Path(checked.document.source.name).with_suffix(".cm"))
-    written: Checked | None
-    if map.errors and _asks_for_confidence(checked):
-        written = _with_prune_lines(checked, simpler, name, below, top, workers)
-        notes.append("The ? stay and a prune line is added, since a goal's confidence rests on their error.")
+    if by_lines:
+        text = with_prunes(moved_to(checked.document, Path(name)), map.concepts.names, rules)
+        written: Checked | None = _read(name, text)
+        notes.append("Each ? stays and prune lines drop the links, so the other weights keep their error.")
     else:
         written = _in_own_words(checked, simpler, name)
     if written is None and map.predictions:
@@ -202,10 +209,8 @@ def _in_own_words(checked: Checked, simpler: Map, name: str) -> Checked | None:
         return None
     kept = simpler.links.take(simpler.links.present)
     try:
-        if checked.learned:
-            checked = _read(
-                checked.document.source.name, frozen(checked.document, checked.stated, checked.learned)
-            )
+        if (text := moved_to(checked.document, Path(name))) != checked.document.source.text:
+            checked = _read(name, text)
         model, links = checked.model, checked.model.map.links
         gone = ~np.isin(links.keys(), kept.keys())
         text = without_links(checked.document, model, gone & links.present)
@@ -228,25 +233,3 @@ def _same_links(one: Map, other: Map) -> bool:
     ours, theirs = (each.links.take(each.links.present) for each in (one, other))
     same = one.concepts.names == other.concepts.names and np.array_equal(ours.keys(), theirs.keys())
     return same and np.array_equal(ours.weight, theirs.weight)
-
-
-def _asks_for_confidence(checked: Checked) -> bool:
-    cases = (case for block in checked.model.blocks.values() for case in cases_of(block))
-    return any(isinstance(case, Goal) and case.settings.confidence for case in cases)
-
-
-def _with_prune_lines(
-    checked: Checked, simpler: Map, name: str, below: float | None, top: int | None, workers: Workers
-) -> Checked:
-    """Numbers in place of each ? would lose their joint error, and a 95% plan would become a nominal one."""
-    lines = [f"prune below {literal(below)}"] if below is not None else []
-    lines += [f"prune top {top}"] * (top is not None)
-    text = checked.document.source.text
-    written = _read(name, edited(text, [appended(text, lines)]))
-    written.make_ready(workers)
-    if not _same_links(written.maps.own, simpler):
-        message = (
-            "this pruning would lose the error of the learned weights, on which a goal's confidence rests"
-        )
-        raise error(message, None, "use --below or --top, or give the links that should go a weight of 0")
-    return written

@@ -52,6 +52,20 @@ def pruned(map: Map, prunes: Sequence[Prune]) -> Map:
     return replace(map, links=links.zeroed(dropped & ~links.selective & ~map.replaced))
 
 
+def prunes_for(map: Map, chosen: Flags) -> list[Prune]:
+    """Lines that drop the chosen links, and with each the links into its target that are no larger."""
+    target, size, place = map.links.target, link_sizes(map), map.concepts[0].place
+    largest = np.full(len(map.concepts), -np.inf)
+    np.maximum.at(largest, target[chosen], size[chosen])
+    kept = np.bincount(target[_TIE * size > largest[target]], minlength=len(largest))
+    prunes = []
+    for count in np.unique(kept[target[chosen]]).tolist():
+        into = np.flatnonzero(np.isfinite(largest) & (kept == count))
+        above_all = float(np.floor(1.01 * largest[into].max()) + 1)
+        prunes.append(Prune("top" if count else "below", count or above_all, tuple(into.tolist()), place))
+    return prunes
+
+
 def dropped_links(whole: Map, after: Map) -> list[LinkResult]:
     links, names = whole.links.take(whole.links.present & ~after.links.present), whole.concepts.names
     columns = (links.source.tolist(), links.target.tolist(), links.delay.tolist(), links.weight.tolist())

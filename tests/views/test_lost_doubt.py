@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 import cmlang
 from cmlang.cli import cm
+from cmlang.studies.results import runs_of
 
 ROWS = "a,b,c\n1,2,4.1\n2,1,4.8\n3,5,11.3\n4,3,10.9\n5,7,16.6\n6,5,17.2\n7,8,22.4\n8,7,22.7\n"
 MAP = 'rule = dendritic\ndata rows = "rows.csv"\nconcept a = 4\nconcept b = 3\n'
@@ -52,24 +53,43 @@ def test_learned_weights_give_a_chance(output, line, options):
     assert "not tested" not in text
 
 
-def test_pruning_names_the_links_and_the_error_that_it_drops(output):
-    text = output("prune m.cm --top 1 -o less.cm", LEARNED, line="")
-    assert "Gone: b -> c." in text
-    assert "no longer allow for their error" in text
-    assert "their error" not in output("prune m.cm --top 1", STATED)
+@pytest.mark.parametrize("line", ["", SURE, "vary confidence = 50%, 95%"])
+@pytest.mark.parametrize("choice", ["--top 1", "--below 0.5", "--within 0.01 --on c"])
+def test_pruning_keeps_the_error_of_learned_weights(output, tmp_path, line, choice):
+    assert "Gone: b -> c." in output(f"prune m.cm {choice} -o less.cm", LEARNED, line)
+    (tmp_path / "m.cm").write_text((tmp_path / "m.cm").read_text() + "prune top 1\n")
+    assert output("run less.cm") == output("run m.cm")
+    assert "fit" in runs_of(cmlang.load("less.cm").run().blocks["up"])[0]["draws"]["sources"]
 
 
-@pytest.mark.parametrize("line", [SURE, "vary confidence = 50%, 95%"])
-def test_pruning_keeps_the_error_on_which_a_confidence_rests(output, line):
-    assert "Gone: b -> c." in output("prune m.cm --top 1 -o less.cm", LEARNED, line)
-    assert output("run less.cm up") == output("run m.cm up", f"{LEARNED}prune top 1\n", line)
-    assert "not tested" not in output("run less.cm up")
+@pytest.mark.parametrize(("most", "left"), [(0.1, ["a", "b"]), (1.5, ["a"]), (100, [])])
+def test_learned_links_go_while_a_result_stays_within_its_limit(output, most, left):
+    """The rows follow c = 2a + b, so each raise of 1 moves c by about that weight."""
+    text = LEARNED + "scenario s { raise a by 1 }\nscenario t { raise b by 1 }\n"
+    data = cmlang.loads(text).prune(within=most, on="c").data
+    assert data["model"].startswith(text)
+    assert list(cmlang.loads(data["model"]).to_pandas()["from"]) == left
+    assert data["difference"] == pytest.approx(2 - len(left), abs=0.2)
+    assert data["difference"] <= min(most, data["bound"])
 
 
-def test_a_pruning_that_cannot_keep_that_error_is_refused(output):
-    output("check m.cm", LEARNED)
-    with pytest.raises(cmlang.CmError, match="would lose the error of the learned weights"):
-        cmlang.load("m.cm").prune(within=100, on="c")
+@pytest.mark.parametrize(
+    "model",
+    [
+        LEARNED,
+        LEARNED.replace('data rows = "rows.csv"', 'data rows {\n  file = "rows.csv"\n}'),
+        NETWORK,
+        'panel all { use "p?.cm" }\n',
+    ],
+    ids=["line", "block", "network", "panel"],
+)
+def test_a_pruned_model_finds_its_files_from_another_folder(output, tmp_path, model):
+    for weight in (1, 2):
+        (tmp_path / f"p{weight}.cm").write_text(f"{STATED}a -> c : {weight}\nb -> c : 0.1\n")
+    (tmp_path / "out").mkdir()
+    for file in ("less.cm", "out/less.cm"):
+        assert "afresh" not in output(f"prune m.cm --top 1 -o {file}", model, line="")
+    assert output("run out/less.cm up") == output("run less.cm up")
 
 
 def test_a_weight_of_0_keeps_the_error_of_the_rest(output):

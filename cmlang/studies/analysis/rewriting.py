@@ -1,6 +1,8 @@
 """Takes links out of a model's text, and leaves the rest as it was written."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -9,8 +11,11 @@ from cmlang.diagnostics import Span
 from cmlang.formats.cm_text import link_line
 from cmlang.ir.blocks import Model, scenario_of
 from cmlang.ir.links import Links
+from cmlang.ir.maps import Prune
 from cmlang.syntax.editing import Edit, appended, comments_in, edited, statements
-from cmlang.syntax.tree import Clause, Document, Link, Name, Symbol
+from cmlang.syntax.tree import Clause, Document, Link, Name, Setting, String, Symbol
+from cmlang.tables import TABLE_SUFFIXES
+from cmlang.text import literal, quoted, spell
 
 
 def without_links(document: Document, model: Model, dropped: Flags) -> str:
@@ -42,6 +47,41 @@ def with_zeros(text: str, names: list[str], links: Links) -> str:
     return (
         edited(text, [appended(text, ["", "# Pruned: a weight of 0 is no link.", *lines])]) if lines else text
     )
+
+
+def with_prunes(text: str, names: list[str], prunes: Sequence[Prune]) -> str:
+    lines = []
+    for prune in prunes:
+        into = ", ".join(spell(names[at]) for at in prune.into or ())
+        lines.append(f"prune {prune.by} {literal(prune.amount)}" + f" into {into}" * bool(into))
+    return edited(text, [appended(text, lines)]) if lines else text
+
+
+def moved_to(document: Document, file: Path) -> str:
+    """The text with paths that find the same files from the folder of `file`."""
+    home, edits = Path(document.source.name).parent, []
+    try:
+        way = Path(os.path.relpath(home.resolve(), file.parent.resolve()))
+    except ValueError:  # on another drive
+        way = home.resolve()
+    for line in statements(document.body) if way.parts else ():
+        match line:
+            case Clause(Name("use"), (String() as path, *_)) | Clause(Name("data"), (_, _, String() as path)):
+                pass
+            case Setting(_, (String() as path,)) if line not in document.body and _is_table(home, path.value):
+                pass
+            case _:
+                continue
+        edits.append(Edit(path.span.start, path.span.end, quoted(_joined(way, path.value).as_posix())))
+    return edited(document.source.text, edits)
+
+
+def _joined(folder: Path, written: str) -> Path:
+    return folder / written.replace("\\", "/")
+
+
+def _is_table(folder: Path, written: str) -> bool:
+    return Path(written).suffix.lower() in TABLE_SUFFIXES and os.path.isfile(_joined(folder, written))
 
 
 def must_stay_fed(model: Model) -> Flags:

@@ -1,6 +1,6 @@
 """Chooses the links to drop, and measures what dropping them does."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,9 +20,11 @@ from cmlang.studies.simulator import Simulator
 from cmlang.text import spell
 
 
-class _Without(PrunedMaps):
-    def __init__(self, maps: PrunedMaps, dropped: Links) -> None:
-        self.maps, self.keys = maps, dropped.keys()
+class Without(PrunedMaps):
+    """The same links are gone for every group of members."""
+
+    def __init__(self, maps: PrunedMaps, dropped: Flags) -> None:
+        self.maps, self.keys = maps, maps.own.links.keys()[dropped]
         self.own = self.under(maps.own.settings)
 
     def under(self, settings: MapSettings) -> Map:
@@ -50,12 +52,14 @@ class Comparison:
             found.update(zip(batch, np.where(outcome.at_rest, outcome.values, np.nan).T, strict=True))
         return np.array([found[scenario] for scenario in self.scenarios])
 
-    def within(self, most: float, on: int, trials: int) -> tuple[Flags, bool]:
+    def within(
+        self, most: float, on: int, trials: int, without: Callable[[Flags], PrunedMaps]
+    ) -> tuple[Flags, bool]:
         """Links that can go together, and whether the search ended before its trials did.
 
         It tries the weakest first, in stretches that double after a success and halve after a failure.
         """
-        links, dropped = self.map.links, np.zeros(len(self.map.links), dtype=bool)
+        dropped = np.zeros(len(self.map.links), dtype=bool)
         for scenario, result in zip(self.scenarios, self.results, strict=True):
             if np.isnan(result[on]):
                 message = f"{spell(scenario.name) if scenario.name else 'the baseline'} has no result to keep"
@@ -68,7 +72,7 @@ class Comparison:
                     return dropped, False
                 tried = dropped.copy()
                 tried[waiting[at : at + stretch]] = True
-                if self._keeps(links.take(tried), on, most):
+                if self._keeps(without(tried), on, most):
                     dropped, at, stretch = tried, at + stretch, 2 * stretch
                 else:
                     at, stretch = at + (stretch == 1), max(1, min(stretch, len(waiting) - at) // 2)
@@ -84,8 +88,8 @@ class Comparison:
         order = np.argsort(link_sizes(self.map) * upstream[links.target], kind="stable")
         return order[(links.present & ~links.selective & ~self.map.replaced)[order]]
 
-    def _keeps(self, dropped: Links, on: int, most: float) -> bool:
-        simulator = Simulator(_Without(self.simulator.maps, dropped), self.simulator.backend)
+    def _keeps(self, maps: PrunedMaps, on: int, most: float) -> bool:
+        simulator = Simulator(maps, self.simulator.backend)
         try:
             if any(simulator.form(each.settings, each.links).faults() for each in self._variants()):
                 return False
@@ -102,12 +106,6 @@ class Comparison:
         if lost := [each for each, gap in zip(self.scenarios, gaps, strict=True) if np.isnan(gap[0])]:
             name = spell(lost[0].name) if lost[0].name else "the baseline"
             notes.append(f"No difference is given, since {name} does not settle in one of the two models.")
-        if self.map.errors and not pruned.map.errors:
-            notes.append(
-                "Learned weights are now numbers and count as exact, so spreads and plans with a confidence "
-                "no longer allow for their error. To keep it, give the dropped links a weight of 0 in the "
-                "model that has the ?, which then fits the rest again."
-            )
         bounds = None
         try:
             bounds = None if lost else np.max([self._bound(each, pruned) for each in self.scenarios], axis=0)
