@@ -39,7 +39,7 @@ class Blocks:
         outcome = self.simulator.baseline(settings, self._traced(model.expectations) or small).outcome
         (baseline,) = self.reader.runs(outcome, settings)
         cases = [case for name in names for case in cases_of(model.blocks[name])]
-        for name in names:
+        for name in dict.fromkeys(case.circumstances.name for case in cases if isinstance(case, Goal)):
             self._plan(name)
         self._run_scenarios([case for case in cases if isinstance(case, Scenario)])
         if model.map.predictions:
@@ -80,8 +80,10 @@ class Blocks:
 
     def _run_scenarios(self, cases: list[Scenario]) -> None:
         case_of = {self._with_plans(case): case for case in cases}
-        for trace in (False, True):
-            scenarios = [each for each in case_of if self._traced(each.expectations) == trace]
+        by_trace: dict[bool, list[Scenario]] = {False: [], True: []}
+        for scenario in case_of:
+            by_trace[self._traced(scenario.expectations)].append(scenario)
+        for trace, scenarios in by_trace.items():
             for batch, outcome, baseline in self.simulator.run(scenarios, trace):
                 runs = self.reader.scenario_runs(batch, outcome, baseline.outcome)
                 for scenario, run in zip(batch, runs, strict=True):
@@ -103,7 +105,9 @@ class Blocks:
             return
         from cmlang.studies.draws.spread import Subject, add_spreads
 
-        subjects = [Subject(baseline, map.settings, expectations=self.model.expectations)]
+        lines = self.model.expectations
+        sketched = not (map.settings.dendritic or self._traced(lines))
+        subjects = [Subject(baseline, map.settings, expectations=lines, sketched=sketched)]
         for case in cases:
             played, cells = self._played[case], Cells(case, map.concepts) if isinstance(case, Goal) else None
             alone = not isinstance(self.model.blocks[played.name], Sweep)
@@ -114,11 +118,13 @@ class Blocks:
 
     def _result(self, name: str) -> Run | SweepResult:
         block = self.model.blocks[name]
-        runs = [self._runs[case] for case in cases_of(block)]
         if isinstance(block, Sweep):
-            runs = [{"vary": choice, **run} for choice, run in zip(block.choices, runs, strict=True)]
-        settings = [scenario_of(case).settings for case in cases_of(block)]
-        self._judge(runs, name, settings, scenario_of(block).expectations)
+            choices = zip(block.choices, block.cases, strict=True)
+            runs: list[Run] = [{"vary": choice, **self._runs[case]} for choice, case in choices]
+        else:
+            runs = [self._runs[block]]
+        if lines := scenario_of(block).expectations:
+            self._judge(runs, name, [scenario_of(case).settings for case in cases_of(block)], lines)
         return SweepResult(kind=runs[0]["kind"], cases=runs) if isinstance(block, Sweep) else runs[0]
 
     def _judge(

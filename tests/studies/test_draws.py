@@ -10,6 +10,7 @@ from scipy import stats
 
 import cmlang
 from cmlang import limits
+from cmlang.studies.draws.drawn_map import DrawnMap
 from tests.resolve.folder import Folder
 
 DRAWS = 20_000
@@ -150,6 +151,20 @@ def test_a_draw_keeps_its_weights_along_its_band():
     assert band["p95"] == pytest.approx(5 + 1.95 * np.arange(4), abs=0.03)
     assert result.ok
     assert f"s,finished,trace_p95,b,2022,{band['p95'][2]}" in result.to_csv()
+
+
+@pytest.mark.parametrize(("trace", "least", "most"), [(False, 2_000, 4_096), (True, DRAWS, DRAWS)])
+def test_only_a_band_that_is_shown_as_numbers_traces_every_draw(monkeypatch, trace, least, most):
+    traced, baseline = [], DrawnMap.baseline
+
+    def counting(drawn, weights, trace=False):
+        traced.append(weights.runs * trace)
+        return baseline(drawn, weights, trace)
+
+    monkeypatch.setattr(DrawnMap, "baseline", counting)
+    result = run(PAIR, "steps = 3", "a -> b : 1..2", trace=trace, jobs=1)
+    assert least <= sum(traced) <= most
+    assert result.baseline["draws"]["count"] == DRAWS
 
 
 def test_shares_in_a_sum_are_its_shares_of_variance():

@@ -23,10 +23,15 @@ from cmlang.workers import Workers
 
 # Runs that share one pass over the draws, and so one baseline.
 _MOST_TOGETHER = 16
+# More draws would move a band by less than the width of its edge in a figure.
+_DRAWS_FOR_A_FIGURE = 2_000
 
 
 class Subject(NamedTuple):
-    """The baseline has no `scenario`, and only a goal has `cells`. `explained` asks for its sensitivity."""
+    """The baseline has no `scenario`, and only a goal has `cells`. `explained` asks for its sensitivity.
+
+    `sketched` says that the run's path shows in figures alone, and never as numbers.
+    """
 
     run: Run
     settings: MapSettings
@@ -34,6 +39,7 @@ class Subject(NamedTuple):
     cells: Cells | None = None
     explained: bool = True
     expectations: tuple[Expectation, ...] = ()
+    sketched: bool = False
 
 
 class _Parts(NamedTuple):
@@ -100,13 +106,19 @@ class _Drawing:
         self.drawn, settings = drawn, drawn.settings
         steps = len(settings.plan_times) + 1
         has_bands = (settings.dendritic or settings.steps) and steps * drawn.form.size <= limits.BAND_CELLS
-        self.subjects = [
-            (each.scenario, each.cells, bool(has_bands and "trace" in each.run)) for each in subjects
-        ]
+
+        def banded_draws(subject: Subject) -> int:
+            wanted = _DRAWS_FOR_A_FIGURE if subject.sketched else settings.samples
+            return wanted if has_bands and "trace" in subject.run else 0
+
+        self.subjects = [(each.scenario, each.cells, banded_draws(each)) for each in subjects]
 
     def __call__(self, task: tuple[range, Chunk]) -> list[_Parts]:
         drawn, (members, chunk) = self.drawn, task
-        subjects = self.subjects[members.start : members.stop]
+        subjects = [
+            (scenario, cells, chunk.number * drawn.chunk_size < banded_draws)
+            for scenario, cells, banded_draws in self.subjects[members.start : members.stop]
+        ]
         weights, samples = drawn.draw(chunk), drawn.settings.samples
         baseline = drawn.baseline(weights, any(banded for scenario, _, banded in subjects if not scenario))
 
