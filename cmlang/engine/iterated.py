@@ -47,7 +47,8 @@ class _Iteration:
         self.status, self.steps, self.period = (np.zeros(count, dtype=np.intp) for _ in range(3))
         self.last, self.uncut, self.cycle_low, self.cycle_high = np.zeros((4, form.size, count))
         self.trace: list[Floats] = []
-        self.uncut_trace: list[Floats] = []
+        # For each step of a trace with an end: what the linear and the held rows were before their cut.
+        self.before_cuts: list[tuple[Floats, Ints, Flags, Floats]] = []
 
     def run(self) -> Outcome:
         exact_steps, changes = self.form.settings.steps, self.batch.changes()
@@ -102,8 +103,16 @@ class _Iteration:
         self.held_rows = rows = np.flatnonzero(held.any(axis=1))
         self.held_uncut = values[rows] + added[rows]
         values = self._to_squash_scale(np.clip(self.held_uncut, self.low[rows], self.high[rows]), rows)
-        self.held, self.held_values = held[rows].take(self.runs, axis=1), values.take(self.runs, axis=1)
-        self.held_in_all = bool(self.held.all())
+        self.held, self.held_values = held[rows], values
+        self._keep_held(self.runs)
+
+    def _keep_held(self, runs: Ints) -> None:
+        """Rows that every run holds are copied whole. Else the held entries are put in one by one."""
+        self.held, self.held_values = self.held.take(runs, axis=1), self.held_values.take(runs, axis=1)
+        self.scattered: tuple[Ints, Floats] | None = None
+        if not self.held.all():
+            row, run = np.nonzero(self.held)
+            self.scattered = self.held_rows[row] * len(runs) + run, self.held_values[row, run]
 
     def _restrained(self, state: Floats) -> Floats:
         rows = self.cut_rows
@@ -113,10 +122,10 @@ class _Iteration:
             state[rows] = self._to_squash_scale(
                 np.clip(self.before_cut, self.low[rows], self.high[rows]), rows
             )
-        if len(rows := self.held_rows):
-            state[rows] = (
-                self.held_values if self.held_in_all else np.where(self.held, self.held_values, state[rows])
-            )
+        if self.scattered:
+            state.put(*self.scattered)
+        elif len(self.held_rows):
+            state[self.held_rows] = self.held_values
         return state
 
     def _enter(self, state: Floats) -> None:
@@ -128,13 +137,13 @@ class _Iteration:
             if len(self.trace) * self.form.size > limits.RUN_CELLS:
                 message = f"this trace grows past the limit of {limits.RUN_CELLS:,} numbers"
                 raise error(message, None, "set steps to fewer, or leave out --trace and expect ... at")
-            self.trace.append(np.zeros(self.last.shape))
-            self.trace[-1][:, self.runs] = state
+            if len(self.runs) == len(self.status):
+                self.trace.append(state.copy())
+            else:
+                self.trace.append(np.zeros(self.last.shape))
+                self.trace[-1][:, self.runs] = state
             if self.form.settings.steps:
-                uncut, rows = self._to_units(state), self.held_rows
-                uncut[self.cut_rows] = self.before_cut
-                uncut[rows] = np.where(self.held, self.held_uncut, uncut[rows])
-                self.uncut_trace.append(uncut)
+                self.before_cuts.append((self.before_cut, self.held_rows, self.held, self.held_uncut))
 
     def _check_overflow(self, step: int) -> None:
         burst = ~np.isfinite(self.signals.now)
@@ -175,7 +184,7 @@ class _Iteration:
     def _shed_ended(self) -> None:
         kept = np.flatnonzero(self.going)
         self.runs, self.going, self.before_cut = self.runs[kept], self.going[kept], self.before_cut[:, kept]
-        self.held, self.held_values = self.held.take(kept, axis=1), self.held_values.take(kept, axis=1)
+        self._keep_held(kept)
         for part in (self.signals, self.settling, self.cycling):
             part.keep(kept)
         if self.batch.weights is not None:
@@ -207,5 +216,15 @@ class _Iteration:
         low, high = (
             map(self._to_units, (self.cycle_low, self.cycle_high)) if self.period.any() else [values] * 2
         )
-        uncut = np.array([*self.uncut_trace[:-1], uncut])
+        uncut = self._uncut_trace(trace, uncut)
         return Outcome(self.status, self.steps, values, uncut, trace, self.period, low, high)
+
+    def _uncut_trace(self, trace: Floats | None, last: Floats) -> Floats:
+        if trace is None or not self.before_cuts:
+            return last[None]
+        uncut = trace.copy()
+        for step, (linear, rows, held, given) in zip(uncut, self.before_cuts, strict=True):
+            step[self.cut_rows] = linear
+            step[rows] = np.where(held, given, step[rows])
+        uncut[-1] = last
+        return uncut
