@@ -104,9 +104,13 @@ def _sent(pool: "_Processes | _Cluster", work: Any, tasks: Sequence[Any], each: 
     size = max(1, min(round(seconds / max(each, 1e-6)), len(tasks) // (4 * pool.size)))
     pending: deque[Any] = deque()
     for first in range(0, len(tasks), size):
-        pending.append(pool.submit(packed, dumps(tasks[first : first + size])))
+        parcel = dumps(tasks[first : first + size])
+        with pool.explained():
+            pending.append(pool.submit(packed, parcel))
         while len(pending) > (3 * pool.size if first + size < len(tasks) else 0):
-            results, fault = loads(pool.result(pending.popleft()))
+            with pool.explained():
+                answer = pending.popleft().result()
+            results, fault = loads(answer)
             yield from results
             if fault:
                 raise fault
@@ -200,15 +204,10 @@ class _Processes:
         return started and self._starting.result().done() and left > _PARCEL_SECONDS
 
     def submit(self, work: bytes, tasks: bytes) -> Any:
-        with self._explained():
-            return self._executor.submit(_do_parcel, work, tasks)
-
-    def result(self, future: Any) -> Any:
-        with self._explained():
-            return future.result()
+        return self._executor.submit(_do_parcel, work, tasks)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         from loky import BrokenProcessPool
 
         try:
@@ -250,15 +249,10 @@ class _Cluster:
         return True
 
     def submit(self, work: bytes, tasks: bytes) -> Any:
-        with self._explained():
-            return self._client.submit(_do_parcel, work, tasks, pure=False)
-
-    def result(self, future: Any) -> Any:
-        with self._explained():
-            return future.result()
+        return self._client.submit(_do_parcel, work, tasks, pure=False)
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker

@@ -90,17 +90,17 @@ def cluster():
 
 @pytest.fixture
 def sent(monkeypatch):
-    """Sends even short work away, and counts the parcels that come back from each kind of pool."""
+    """Sends even short work away, and counts the parcels that go to each kind of pool."""
     monkeypatch.setattr(module, "WORTH_STARTING_SECONDS", 0)
     monkeypatch.setattr("loky.cpu_count", lambda: 3)
     parcels = Counter()
     for pool in (module._Processes, module._Cluster):
 
-        def counted(self, future, result=pool.result):
+        def counted(self, work, tasks, submit=pool.submit):
             parcels[type(self).__name__] += 1
-            return result(self, future)
+            return submit(self, work, tasks)
 
-        monkeypatch.setattr(pool, "result", counted)
+        monkeypatch.setattr(pool, "submit", counted)
     return parcels
 
 
