@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from cmlang.arrays import Floats
 from cmlang.learn.equations import Equation
@@ -12,10 +12,12 @@ from cmlang.learn.estimates import Estimate, unknown_names
 from cmlang.learn.fit import Learned
 from cmlang.text import counted, listed, spell
 
-# With fewer rows than this to spare, the standard errors are themselves rough.
+# With fewer rows than this to spare, a close fit can be luck.
 _FEW_SPARE = 10
 # Two weights whose errors are correlated beyond this stand in for each other.
 _ALIKE = 0.9
+
+_NO_SD = " Judge a spread by its 5% and 95% points: its mean and sd rest on a few extreme draws."
 
 _CAVEATS = {
     "exact": "There are no more rows than weights for {}. Any data would fit as well, "
@@ -54,12 +56,10 @@ def caveats(learned: Learned) -> Iterator[str]:
         if method in ("auto", "lasso"):
             dropped += int((estimate.weights[: equation.open.sum()] == 0).sum())
     if rough:
-        wider = stdtrit(min(rough.values()), 0.95) / ndtri(0.95)
         yield (
             f"Few rows stand behind {listed(list(rough), most=4)}. A high R^2 comes easily then, and proves "
-            f"no cause. The standard errors are rough too: a true 5% to 95% span is up to {wider:.1f} times "
-            "as wide as the draws show, and a chance is less sure than it looks."
-        )
+            "no cause."
+        ) + _NO_SD * (min(rough.values()) <= 2)
     yield from (
         text.format(listed(subjects[kind], most=6)) for kind, text in _CAVEATS.items() if subjects[kind]
     )

@@ -14,7 +14,7 @@ import numpy as np
 from cmlang.diagnostics import Place, Source, Span, error
 from cmlang.formats.cm_text import link_line
 from cmlang.formats.exporting import weight_text
-from cmlang.ir.blocks import Model
+from cmlang.ir.blocks import Goal, Model, cases_of
 from cmlang.ir.learning import Fit
 from cmlang.ir.maps import Map
 from cmlang.learn.fit import Learned
@@ -28,8 +28,18 @@ _OLD_ERROR = re.compile(r"(?:^|; )standard error [-+.e\d]+$")
 
 def frozen(document: Document, stated: Model, learned: Learned) -> str:
     assert stated.fit
+    if learned.map.errors:
+        _refuse_confidence(stated)
     edits = [*_link_edits(document, learned), *_concept_edits(document, stated, stated.fit, learned)]
     return edited(document.source.text, edits)
+
+
+def _refuse_confidence(model: Model) -> None:
+    for case in (case for block in model.blocks.values() for case in cases_of(block)):
+        if isinstance(case, Goal) and case.settings.confidence:
+            message = "--write would lose the error of the learned weights, on which this confidence rests"
+            hint = "keep each ?, or take out the confidence to plan on the estimates alone"
+            raise error(message, case.setting_places["confidence"], hint)
 
 
 def _own(place: Place, source: Source) -> Span:

@@ -1,11 +1,13 @@
 """Ordinary least squares."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from cmlang.arrays import Floats
+from cmlang.arrays import Floats, Ints
+from cmlang.ir.learning import REGRESSION_MEMBERS
 from cmlang.ir.settings import YES_OR_NO, setting
 from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
 from cmlang.networks.coding import Coding
@@ -15,6 +17,15 @@ from cmlang.networks.coefficients import checked_design, coefficient_listing, in
 @dataclass(frozen=True)
 class RegressionSettings(Common):
     intercept: bool = setting(True, YES_OR_NO, "whether the line may miss the origin")
+
+
+@lru_cache(maxsize=4)
+def _member_noise(weights: int, spare: int) -> tuple[Floats, Floats]:
+    """A row of normal noise for each member, and the chi that makes it Student's t. The rows overlap."""
+    random = np.random.default_rng(0)
+    normal = random.standard_normal(REGRESSION_MEMBERS + weights - 1)
+    chi = np.sqrt(random.chisquare(spare, REGRESSION_MEMBERS) / spare)
+    return np.lib.stride_tricks.sliding_window_view(normal, weights), chi
 
 
 class Regression(Kind):
@@ -47,6 +58,18 @@ class Regression(Kind):
     def answer(self, state: State, x: Floats) -> Floats:
         answers: Floats = with_ones(x, state["intercept"]) @ state["weights"][:, None]
         return answers
+
+    def member_count(self, state: State) -> int:
+        """1 if its error is unknown, or only that of rounding."""
+        if "root" not in state:
+            return 1
+        fitted = np.linalg.norm(np.linalg.solve(state["root"], state["weights"]))
+        return REGRESSION_MEMBERS if state["sd"] > 1e-14 * fitted else 1
+
+    def drawn_answer(self, state: State, x: Floats, members: Ints) -> Floats:
+        normal, chi = _member_noise(len(state["weights"]), state["spare"])
+        misses = np.einsum("ij,ij->i", with_ones(x, state["intercept"]) @ state["root"], normal[members])
+        return self.answer(state, x) + np.where(members < 0, 0, state["sd"] * misses / chi[members])[:, None]
 
     def columns(self, state: State, coding: Coding, x: Floats) -> dict[str, list[Any]]:
         """The interval in which 95% of new values should fall."""

@@ -39,7 +39,7 @@ def test_five_rows(tmp_path):
     assert found["concepts"]["score"]["r2"] == pytest.approx(peer.rsquared)
     np.testing.assert_allclose(of_links(found, "margin"), (peer.conf_int()[:, 1] - peer.params)[:2])
     assert "sign of staff -> score (" in notes(found) and "move together" in notes(found)
-    assert "1.8 times" in notes(found)  # t(2) / z at 95% is 2.920 / 1.645
+    assert "(5 rows for 3 unknowns)" in notes(found) and "mean and sd rest on a few" in notes(found)
 
 
 def test_plenty_of_good_rows_need_no_caveat(tmp_path):

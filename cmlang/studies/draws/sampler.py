@@ -1,19 +1,20 @@
 """Draws the weights of one map's acting links."""
 
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import Place
 from cmlang.engine.form import MatrixForm
+from cmlang.ir.learning import REGRESSION_MEMBERS, StudentError
 from cmlang.ir.maps import JointError
 from cmlang.ir.panels import Panel
 
 # A stream of random numbers for each key. The same key gives the same stream again.
 Streams: TypeAlias = Callable[..., np.random.Generator]
-_PANEL_STREAM, _FIT_STREAM, _MEMBER_STREAM = 2, 3, 4
+_PANEL_STREAM, _FIT_STREAM, _MEMBER_STREAM, _NOISE_SIZE_STREAM = 2, 3, 4, 5
 _DRAWS_FOR_ENDS = 2_000
 
 
@@ -34,6 +35,13 @@ def _normal(levels: Floats, mean: Floats, sd: Floats) -> Floats:
     from scipy.special import ndtri
 
     weights: Floats = mean + sd * ndtri(levels.clip(2.0**-54, 1 - 2.0**-53))
+    return weights
+
+
+def _student(levels: Floats, middle: Floats, scale: Floats, spare: int) -> Floats:
+    from scipy.special import stdtrit
+
+    weights: Floats = middle + scale * stdtrit(spare, levels)
     return weights
 
 
@@ -83,6 +91,7 @@ class Sampler:
             if len(rows := uncertain[shapes == shape])
         ]
         self._errors = _placed_errors(form, uncertain[shapes == "fit"])
+        self._spare = {error.concept: cast(StudentError, error).spare for error in form.map.errors}
         self._panels: list[tuple[int, Panel, Ints, Ints]] = []
         for number, panel in enumerate(sorted(form.map.panels, key=lambda panel: panel.name)):
             rows, own = panel.rows_in(links)
@@ -91,11 +100,12 @@ class Sampler:
 
     @property
     def sources(self) -> list[str]:
+        regressions = [count == REGRESSION_MEMBERS for count in self.form.drawn_members.values()]
         return (
             ["weights"] * bool(self._declared)
-            + ["fit"] * bool(self._errors)
+            + ["fit"] * bool(self._errors or any(regressions))
             + ["panel"] * bool(self._panels)
-            + ["ensemble"] * bool(self.form.drawn_members)
+            + ["ensemble"] * (not all(regressions))
         )
 
     @property
@@ -133,14 +143,22 @@ class Sampler:
                 count, size=levels.shape[1]
             )
         if self._errors:
-            ranks = sum(error.root.shape[1] for error in self.form.map.errors)
-            noise = streams(_FIT_STREAM).standard_normal((ranks, levels.shape[1]))
+            noise = self._student_noise(streams, levels.shape[1])
         for first, rows, error in self._errors:
             drawn = error.mean[:, None] + error.root @ noise[first : first + error.root.shape[1]]
             weights[rows] = drawn.clip(error.low[:, None], error.high[:, None])
         for number, panel, rows, own in self._panels:
             weights[rows] = self._resampled(panel, streams(_PANEL_STREAM, number), levels.shape[1])[own]
         return weights
+
+    def _student_noise(self, streams: Streams, count: int) -> Floats:
+        """Multivariate t: the normal noise of one concept's weights is divided by one shared chi."""
+        ranks = [error.root.shape[1] for error in self.form.map.errors]
+        spare = np.array(list(self._spare.values()))[:, None]
+        chi = np.sqrt(streams(_NOISE_SIZE_STREAM).chisquare(spare, (len(ranks), count)) / spare)
+        noise = streams(_FIT_STREAM).standard_normal((sum(ranks), count))
+        noise /= np.repeat(chi, ranks, axis=0)
+        return noise
 
     def couple(self, weights: Floats) -> None:
         """Where one learned weight is off its estimate, those learned with it follow as the data imply."""
@@ -166,8 +184,8 @@ class Sampler:
         weights = self._at_levels(lambda unknowns: np.tile(levels, (len(unknowns), 1)), 3)
         weights[:, 0] = self.nominal
         for _, rows, error in self._errors if tail else ():
-            sd = np.linalg.norm(error.root, axis=1, keepdims=True)
-            ends = _normal(levels[1:], error.mean[:, None], sd)
+            stderr = np.linalg.norm(error.root, axis=1, keepdims=True)
+            ends = _student(levels[1:], error.mean[:, None], stderr, self._spare[error.concept])
             weights[rows, 1:] = ends.clip(error.low[:, None], error.high[:, None])
         for _, panel, rows, own in self._panels:
             if tail:
