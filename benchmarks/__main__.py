@@ -9,6 +9,7 @@ from benchmarks.timing import Comparison, Figure
 
 NAMES = [
     "startup",
+    "commands",
     "scenarios",
     "checking",
     "plans",
