@@ -30,7 +30,7 @@ from cmlang.studies.pruning import PrunedMaps, dropped_links, prunes_for
 from cmlang.studies.results import FORMAT
 from cmlang.studies.simulator import Simulator
 from cmlang.syntax.parser import parse
-from cmlang.text import counted, one_of, spell
+from cmlang.text import counted, one_of, quoted, spell
 from cmlang.views.analysis import analysis_sections, pruning_sections
 from cmlang.views.explanations import explanation_sections
 from cmlang.views.parts import Section, sections_text
@@ -109,6 +109,8 @@ def simplified(
     _check_choice(below, top, within, on)
     if checked.call.overrides.keys() - {"--samples"}:
         raise error("this pruning would rest on values that the file lacks", None, "load it without set")
+    if checked.model.map.panels and not _is_text(checked):
+        checked = _using_survey(checked)
     simulator = _simulator(checked, workers)
     map, whole, notes = simulator.map, checked.model.map, []
     target = None if on is None else _concept(map, on)
@@ -191,6 +193,14 @@ def _check_choice(below: float | None, top: int | None, within: float | None, on
 
 def _read(name: str, text: str) -> Checked:
     return check(Source(name, text), Selection(), {})
+
+
+def _using_survey(checked: Checked) -> Checked:
+    """Written as a map, a survey would lose its members, and with them its spread."""
+    file, selection = Path(checked.document.source.name), checked.call.selection
+    options = {"sheet": selection.sheet, "decimal": selection.decimal}
+    line = "".join(f" {name} {quoted(value)}" for name, value in options.items() if value)
+    return _read(str(file.with_suffix(".cm")), f"use {quoted(file.name)}{line}\n")
 
 
 def _without_zeros(checked: Checked) -> str:

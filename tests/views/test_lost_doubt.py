@@ -12,6 +12,7 @@ MAP = 'rule = dendritic\ndata rows = "rows.csv"\nconcept a = 4\nconcept b = 3\n'
 LEARNED = f"{MAP}concept c = 11\na, b -> c : ?\n"
 STATED = f"{MAP}concept c = 11\na, b -> c : 2\n"
 NETWORK = f"{MAP}concept c by line\nregression line {{ predict c from a, b }}\n"
+MLP = f"{MAP}concept c by line\nmlp line {{\npredict c from a, b\nhidden = 0\nvalidate = 0\n}}\n"
 SURE = "confidence = 95%"
 
 
@@ -31,7 +32,7 @@ def output(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("model", [STATED, NETWORK], ids=["numbers", "network"])
+@pytest.mark.parametrize("model", [STATED, MLP], ids=["numbers", "network"])
 @pytest.mark.parametrize("line", [SURE, "vary confidence = 50%, 95%"])
 def test_no_chance_is_claimed_where_nothing_is_drawn(output, model, line):
     text = output("run m.cm up", model, line)
@@ -90,6 +91,12 @@ def test_a_pruned_model_finds_its_files_from_another_folder(output, tmp_path, mo
     for file in ("less.cm", "out/less.cm"):
         assert "afresh" not in output(f"prune m.cm --top 1 -o {file}", model, line="")
     assert output("run out/less.cm up") == output("run less.cm up")
+
+
+def test_a_pruned_survey_keeps_its_members(output, tmp_path):
+    (tmp_path / "asked.csv").write_text("a -> c (+),b -> c (+)\nVH,VL\nM,VL\nH,L\n")
+    assert "Gone: b -> c." in output("prune asked.csv --top 1 -o less.cm")
+    assert cmlang.load("less.cm").run().baseline["draws"]["sources"] == ["panel"]
 
 
 def test_a_weight_of_0_keeps_the_error_of_the_rest(output):
