@@ -1,9 +1,11 @@
 """`cm analyze`, `cm explain` and `cm prune`."""
 
+from typing import Unpack
+
 import click
 
 from cmlang.api import load
-from cmlang.cli.shared import Mark, json_option, reading_options, running_options, show_warnings
+from cmlang.cli.shared import Loading, Mark, json_option, reading_options, running_options, show_warnings
 from cmlang.text import printable
 
 
@@ -13,22 +15,12 @@ from cmlang.text import printable
 @json_option
 @running_options
 @reading_options
-def analyze(
-    model: str,
-    on: str | None,
-    as_json: bool,
-    given: dict[str, str],
-    seed: int | None,
-    samples: int | None,
-    jobs: int | None,
-    sheet: str | None,
-    decimal: Mark,
-) -> None:
+def analyze(model: str, on: str | None, as_json: bool, jobs: int | None, **loading: Unpack[Loading]) -> None:
     """Show a map's structure, loops, stability and influence.
 
     Example: cm analyze lake.cm --on fish
     """
-    loaded = load(model, given, sheet, decimal, seed, samples)
+    loaded = load(model, **loading)
     with show_warnings(loaded):
         study = loaded.analyze(on, jobs)
     click.echo(study.to_json() if as_json else repr(study))
@@ -50,18 +42,14 @@ def explain(
     case: int | None,
     paths: int,
     as_json: bool,
-    given: dict[str, str],
-    seed: int | None,
-    samples: int | None,
     jobs: int | None,
-    sheet: str | None,
-    decimal: Mark,
+    **loading: Unpack[Loading],
 ) -> None:
     """Split a block's change in a concept among its levers and paths.
 
     Example: cm explain lake.cm cleanup fish
     """
-    loaded = load(model, given, sheet, decimal, seed, samples)
+    loaded = load(model, **loading)
     with show_warnings(loaded):
         study = loaded.explain(block, concept, case, paths, jobs)
     click.echo(study.to_json() if as_json else repr(study))

@@ -2,14 +2,14 @@
 
 import sys
 import warnings
-from typing import Literal
+from typing import Literal, Unpack
 
 import click
 
 from cmlang.api import load
 from cmlang.api.results import MissingFont
 from cmlang.cli.progress import progress_bar
-from cmlang.cli.shared import Mark, json_option, reading_options, running_options, show_warnings
+from cmlang.cli.shared import Loading, json_option, reading_options, running_options, show_warnings
 from cmlang.engine.backends import BACKENDS
 from cmlang.text import counted, printable
 from cmlang.views.terminal import missed
@@ -35,16 +35,12 @@ def run(
     as_json: bool,
     as_csv: bool,
     trace: bool,
-    given: dict[str, str],
     backend: str,
-    seed: int | None,
-    samples: int | None,
     jobs: int | None,
     cluster: str | None,
     plot: str | None,
     plot_format: Literal["svg", "png", "pdf"],
-    sheet: str | None,
-    decimal: Mark,
+    **loading: Unpack[Loading],
 ) -> None:
     """Run the baseline and every block, or those named.
 
@@ -52,7 +48,7 @@ def run(
     """
     if as_json and as_csv:
         raise click.UsageError("choose one of --json and --csv")
-    loaded = load(model, given, sheet, decimal, seed, samples)
+    loaded = load(model, **loading)
     with show_warnings(loaded), progress_bar() as progress:
         result = loaded.run(
             *blocks, trace=trace, backend=backend, jobs=jobs, cluster=cluster, progress=progress

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, TypeVar
+from typing import Literal, TypedDict, TypeVar
 
 import click
 
@@ -10,6 +10,16 @@ from cmlang.api import Diagnostic, Model
 
 Mark = Literal[".", ","] | None
 Command = TypeVar("Command", bound=Callable[..., None])
+
+
+class Loading(TypedDict):
+    """Those of `reading_options` and `running_options` that a command passes on to `load`."""
+
+    sheet: str | None
+    decimal: Mark
+    set: dict[str, str]
+    seed: int | None
+    samples: int | None
 
 
 def reading_options(command: Command) -> Command:
@@ -33,7 +43,6 @@ def running_options(command: Command) -> Command:
     options = (
         click.option(
             "--set",
-            "given",
             multiple=True,
             metavar="NAME=VALUE",
             callback=lambda _context, _option, texts: dict(map(_name_and_value, texts)),
