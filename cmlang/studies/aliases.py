@@ -20,10 +20,12 @@ _OPPOSITES = set(
     "decline declining decrease decreased decreasing reduce reduced reducing reduction".split()
 )
 _NEGATING_PREFIXES = ("un", "in", "im", "il", "ir", "non", "dis", "de", "anti")
-_ENDING = re.compile(r"(?<=\w\w)(ies|y|(?<=[sxh])es|(?<!s)s)$")
+_ENDING = re.compile(r"(?<=\w\w)(ies|y|(?<=[sxh])es?|(?<!s)s)$")
+# Of a thing and its doing: floods and flooding. Not -er, since farmers are not farming.
+_DOING = re.compile(r"(?<=\w{4})((?:at)?(?:ing|ion|ed|e)|e?ment|ant|age)$")
 # A word that this many names share, such as "fish" in a fishery's panel, says nothing about any pair of them.
 _MOST_SHARING = 60
-_SAME_WORDS, _SAME_LETTERS, _MISSPELT, _NEGATED, _ONE_MORE_WORD = range(5)
+_SAME_WORDS, _SAME_ROOTS, _SAME_LETTERS, _MISSPELT, _NEGATED, _ONE_MORE_WORD = range(6)
 
 
 class _Words(NamedTuple):
@@ -49,6 +51,11 @@ def _unnegated(stem: str) -> set[str]:
     }
 
 
+def _roots(stems: frozenset[str]) -> set[str]:
+    """A doubled last letter counts once, as in transfers and transferring."""
+    return {re.sub(r"(.)\1$", r"\1", _DOING.sub("", stem)) for stem in stems}
+
+
 def _kinship(one: frozenset[str], other: frozenset[str]) -> int | None:
     """How two names are related. A lower number is surer."""
     if one == other:
@@ -60,8 +67,10 @@ def _kinship(one: frozenset[str], other: frozenset[str]) -> int | None:
         return _ONE_MORE_WORD if len(one ^ other) == 1 else None
     if first in _unnegated(second) or second in _unnegated(first):
         return _NEGATED
-    if min(len(first), len(second)) <= 4:  # fish is not fishery, nor male female
+    if min(len(first), len(second)) <= 4:  # fish is not fishing, nor male female
         return None
+    if _roots(one) == _roots(other):
+        return _SAME_ROOTS
     if sorted(first) == sorted(second):
         return _SAME_LETTERS
     # A slip is seldom in the first letters, where inflow differs from outflow.
