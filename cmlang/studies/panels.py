@@ -2,13 +2,21 @@
 
 from collections import Counter
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
+from cmlang.arrays import Floats
 from cmlang.ir.maps import Concepts
 from cmlang.ir.panels import Panel
 from cmlang.studies.aliases import suggest_aliases
 from cmlang.studies.results import GroupLink, Likeness, PanelLink, PanelResult
+
+
+class _Group(NamedTuple):
+    name: str
+    concepts: set[str]
+    weights: Floats
 
 
 def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> PanelResult:
@@ -31,6 +39,7 @@ def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> Panel
     ]
     picked = np.flatnonzero(say).tolist()
     uses = Counter(name for member in picked for name in panel.members[member].concepts)
+    likeness, by_group = _between_groups(panel, concepts) if len(panel.groups) > 1 else ([], [])
     return PanelResult(
         combine=panel.combine,
         members=[
@@ -46,33 +55,35 @@ def describe_panel(panel: Panel, concepts: Concepts, group: str | None) -> Panel
         names=len(uses),
         names_used_once=sum(count == 1 for count in uses.values()),
         links=rows,
-        likeness=[_likeness(panel, *pair) for pair in combinations(panel.groups, 2)],
-        by_group=_by_group(panel, concepts) if len(panel.groups) > 1 else [],
+        likeness=likeness,
+        by_group=by_group,
         dropped_loops=panel.dropped_loops,
         suggestions=suggest_aliases(panel.members, panel.alias_targets),
     )
 
 
-def _by_group(panel: Panel, concepts: Concepts) -> list[GroupLink]:
-    """From the widest gap between two groups' weights to the narrowest."""
-    weights, links = panel.combined(np.array([panel.say(group) for group in panel.groups]).T), panel.links
-    return [
+def _between_groups(panel: Panel, concepts: Concepts) -> tuple[list[Likeness], list[GroupLink]]:
+    """The links go from the widest gap between two groups' weights to the narrowest."""
+    groups, links = panel.groups, panel.links
+    weights = panel.combined(np.array([panel.say(group) for group in groups]).T)
+    maps = [
+        _Group(group, {name for each in panel.members if each.group == group for name in each.concepts}, own)
+        for group, own in zip(groups, weights.T, strict=True)
+    ]
+    return [_likeness(*pair) for pair in combinations(maps, 2)], [
         {
             "from": concepts.names[links.source[link]],
             "to": concepts.names[links.target[link]],
             "after": int(links.delay[link]),
-            "weights": dict(zip(panel.groups, weights[link].tolist(), strict=True)),
+            "weights": dict(zip(groups, weights[link].tolist(), strict=True)),
         }
         for link in np.argsort(-np.ptp(weights, axis=1), kind="stable").tolist()
         if weights[link].any()
     ]
 
 
-def _likeness(panel: Panel, *groups: str) -> Likeness:
-    one, other = panel.combined(np.array([panel.say(group) for group in groups]).T).T
-    first, second = (
-        {name for each in panel.members if each.group == group for name in each.concepts} for group in groups
-    )
+def _likeness(*pair: _Group) -> Likeness:
+    groups, (first, second), (one, other) = zip(*pair, strict=True)
     both, size = (one != 0) & (other != 0), float(np.linalg.norm(one) * np.linalg.norm(other))
     return Likeness(
         groups=list(groups),

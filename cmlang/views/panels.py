@@ -16,7 +16,7 @@ def _share(value: float | None) -> str:
     return "-" if value is None else f"{value:.0%}"
 
 
-def _name(link: PanelLink | GroupLink) -> str:
+def link_name(link: PanelLink | GroupLink) -> str:
     return f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"])
 
 
@@ -26,7 +26,7 @@ def _gaps(links: list[GroupLink]) -> Parts:
         return []
     groups = list(shown[0]["weights"])
     cells = iter(figures((link["weights"][group] for link in shown for group in groups), True, 3))
-    rows = [[_name(link), *(next(cells) for _ in groups)] for link in shown]
+    rows = [[link_name(link), *(next(cells) for _ in groups)] for link in shown]
     return ["", *table(["Where groups differ most", *groups], rows)]
 
 
@@ -49,16 +49,10 @@ def panel_lines(panel: PanelResult) -> Parts:
     links = panel["links"]
     shown = links[:_MOST_LINKS]
     shown += [link for link in links[_MOST_LINKS:] if link["agreed"] < link["drawn"]][:_MOST_DISPUTED]
+    weights = figures((link["weight"] for link in shown), signed=True, digits=3)
     rows = [
-        [
-            _name(link),
-            weight,
-            str(link["drawn"]),
-            str(link["agreed"]),
-        ]
-        for link, weight in zip(
-            shown, figures((link["weight"] for link in shown), signed=True, digits=3), strict=True
-        )
+        [link_name(link), weight, str(link["drawn"]), str(link["agreed"])]
+        for link, weight in zip(shown, weights, strict=True)
     ]
     lines = [*paragraph(_summary(panel)), "", *table(["Link", "weight", "drew it", "same sign"], rows)]
     if len(links) > len(shown):

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from cmlang.networks.kinds import block_kind
-from cmlang.studies.results import Results, Run, at_rest, runs_of
+from cmlang.studies.results import PanelResult, Results, Run, at_rest, runs_of
 from cmlang.tables.writing import delimited_text
 from cmlang.text import link_text, printable
+from cmlang.views.panels import link_name
 
 if TYPE_CHECKING:
     from cmlang.networks.base import Solver
@@ -26,12 +27,7 @@ class Row(NamedTuple):
 def rows(results: Results) -> Iterator[Row]:
     """The baseline's rows have no block name, since a scenario may be called baseline."""
     for name, panel in results["panels"].items():
-        for link in panel["links"]:
-            pair = f"{link['from']} -> {link['to']}" + f" after {link['after']}" * bool(link["after"])
-            counts = {"weight": link["weight"], "drawn": link["drawn"], "agreed": link["agreed"]}
-            yield from (
-                Row(name, "panel", quantity, pair, "", value, {}) for quantity, value in counts.items()
-            )
+        yield from (Row(name, "panel", *number, {}) for number in _panel_numbers(panel))
     for estimate in results["fit"]["links"] if "fit" in results else ():
         pair = link_text(estimate["from"], estimate["to"], estimate["after"])
         for quantity, number in (("weight", estimate["weight"]), ("stderr", estimate["stderr"])):
@@ -48,6 +44,18 @@ def rows(results: Results) -> Iterator[Row]:
         status = run["plan"]["status"] if "plan" in run else run["status"]
         for quantity, concept, at, value in _numbers(run):
             yield Row(block, status, quantity, concept, at, value, run.get("vary", {}))
+
+
+def _panel_numbers(panel: PanelResult) -> Iterator[tuple[str, str, str, float]]:
+    for link in panel["links"]:
+        counts = {"weight": link["weight"], "drawn": link["drawn"], "agreed": link["agreed"]}
+        yield from ((quantity, link_name(link), "", value) for quantity, value in counts.items())
+    for each in panel["by_group"]:
+        yield from (("group_weight", link_name(each), *weight) for weight in each["weights"].items())
+    for pair in panel["likeness"]:
+        shares = {"shared_concepts": pair["concepts"], "shared_links": pair["links"]}
+        for quantity, value in (shares | {"same_sign": pair["signs"], "cosine": pair["cosine"]}).items():
+            yield from [] if value is None else [(quantity, "", " and ".join(pair["groups"]), value)]
 
 
 def _leaves(value: object) -> Iterator[tuple[tuple[str, ...], float]]:

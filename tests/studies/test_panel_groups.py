@@ -1,3 +1,4 @@
+import csv
 import json
 
 import pytest
@@ -20,3 +21,8 @@ def test_each_group_has_its_own_weights_with_the_widest_gap_first(tmp_path):
     ]
     shown = repr(result).split("Where groups differ most")[1].split("\n\n")[0]
     assert [line.split()[3:] for line in shown.splitlines()[1:]] == [["+0.25", "-0.60"], ["+0.30", "+0.50"]]
+    table = {tuple(row[2:5]): float(row[5]) for row in csv.reader(result.to_csv().splitlines()[1:])}
+    assert table["group_weight", "b -> c", "f"] == pytest.approx(0.5 / 2)
+    assert table["group_weight", "b -> c", "g"] == pytest.approx(-0.6)
+    assert table["weight", "b -> c", ""] == pytest.approx((0.5 - 0.6) / 3)
+    assert table["same_sign", "", "f and g"] == pytest.approx(2 / 3)
