@@ -30,10 +30,10 @@ class MissingFont(UserWarning):
 
 
 def _is_figure(path: Path) -> bool:
-    from cmlang.views.pictures.canvas import MAKER
+    from cmlang.views.pictures.canvas import is_as_rendered
 
     try:
-        return path.is_file() and MAKER.encode() in path.read_bytes()
+        return path.is_file() and is_as_rendered(path.read_bytes())
     except OSError:
         return False
 
@@ -82,18 +82,21 @@ class Result:
     def plot(
         self, folder: str | os.PathLike[str], format: Literal["svg", "png", "pdf"] = "svg"
     ) -> list[Path]:
-        """Writes each figure of the report as a file. Only an earlier figure is replaced."""
+        """Writes each figure of the report as a file. Only an unedited earlier figure is replaced."""
         from cmlang.views.gallery import pictures
 
         if format not in ("svg", "png", "pdf"):
             raise error(f"figures cannot be written as {format}", None, "use svg, png or pdf")
         paths = {
-            Path(folder, f"{each.name}.{format}"): each for each in pictures(self._traced, self._checked)
+            Path(folder, f"{each.name}.{format}"): each
+            for each in pictures(self._traced, self._checked, None)
         }
         for path in paths:
             if os.path.lexists(path) and not _is_figure(path):
                 raise error(
-                    f"{path} exists, and is no earlier figure", None, "move it, or name another folder"
+                    f"{path} exists, and is no earlier figure as cm wrote it",
+                    None,
+                    "move it, or name another folder",
                 )
         drawn = {path: picture.render(format) for path, picture in paths.items()}
         try:

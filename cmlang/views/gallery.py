@@ -16,8 +16,8 @@ from cmlang.views.pictures.maps import map_figure, map_pictures
 from cmlang.views.pictures.panels import chart_figure
 from cmlang.views.run_charts import plan_charts, run_charts, sweep_charts
 
-# Of more blocks than this, only the first get pictures.
-MOST_BLOCKS = 60
+# Of more blocks than this, only the first get pictures on a page.
+_MOST_BLOCKS = 60
 
 
 class Picture(NamedTuple):
@@ -45,10 +45,10 @@ def pictures_of_map(map: Map) -> list[Picture]:
     ]
 
 
-def pictures(results: Results, checked: Checked) -> list[Picture]:
+def pictures(results: Results, checked: Checked, most_blocks: int | None = _MOST_BLOCKS) -> list[Picture]:
     found = pictures_of_map(checked.maps.own)
     taken = {each.name for each in found}
-    for section, chart in _charts(results, checked):
+    for section, chart in _charts(results, checked, most_blocks):
         name = stem = re.sub(r"[^\w]+", "-", f"{section[-1][:50]}-{chart.name}").strip("-")
         for number in range(2, len(taken) + 3):
             if name.casefold() not in taken:
@@ -59,7 +59,9 @@ def pictures(results: Results, checked: Checked) -> list[Picture]:
     return found
 
 
-def _charts(results: Results, checked: Checked) -> Iterator[tuple[tuple[str, ...], Chart]]:
+def _charts(
+    results: Results, checked: Checked, most_blocks: int | None
+) -> Iterator[tuple[tuple[str, ...], Chart]]:
     caption = Captions(results)
     if checked.learned:
         from cmlang.views.learning_charts import fit_charts
@@ -67,7 +69,7 @@ def _charts(results: Results, checked: Checked) -> Iterator[tuple[tuple[str, ...
         yield from ((("fit",), chart) for chart in fit_charts(checked.learned, caption))
     if "baseline" in results:
         yield from ((("baseline",), chart) for chart in run_charts(results["baseline"], caption))
-    for name, block in list(results["blocks"].items())[:MOST_BLOCKS]:
+    for name, block in list(results["blocks"].items())[:most_blocks]:
         if "inputs" in block and name not in checked.networks:
             charts = iter(block_kind(block["kind"]).charts(dict(block)))
         elif "inputs" in block:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cmlang.charts import Bars, Chart, Plot, Series, Shades
+from cmlang.ir.settings import MapSettings, declared
 from cmlang.studies.results import Run, at_rest, choice_text, direction, label_text, reaches_goal
 from cmlang.views.captions import Captions
 from cmlang.views.layout import figures
@@ -31,9 +32,8 @@ def _times(run: Run, length: int) -> list[int]:
 
 
 def _path(run: Run, name: str, title: str) -> Series:
-    path, band = run["trace"][name][:_MOST_STEPS], run.get("bands", {}).get(name, {})
-    low, high = (band[end][:_MOST_STEPS] if band else None for end in ("p05", "p95"))
-    return Series(title, _times(run, len(path))[:_MOST_STEPS], path, low=low, high=high)
+    path, band = run["trace"][name], run.get("bands", {}).get(name, {})
+    return Series(title, _times(run, len(path)), path, low=band.get("p05"), high=band.get("p95"))
 
 
 def _against_baseline(run: Run, name: str, title: str) -> list[Series]:
@@ -56,10 +56,11 @@ def _trajectories(run: Run, names: list[str], caption: Captions) -> Chart:
     paths = np.array([run["trace"][name] for name in moving])
     # The last steps of a run that settles move too little to be seen.
     stirring = np.flatnonzero(np.abs(paths - paths[:, -1:]).max(axis=0) > 1e-3 * np.ptp(paths))
-    steps = min(max(3, int(stirring.max(initial=0)) + 3), _MOST_STEPS if at_rest(run) else 60)
+    needed = min(int(stirring.max(initial=0)) + 3, paths.shape[1])
     if period := run["period"]:  # the way into a cycle, and three turns of it
         drifting = np.flatnonzero(np.abs(paths[:, period:] - paths[:, :-period]).max(axis=0) > 1e-3)
-        steps = min(steps, int(drifting.max(initial=0)) + 3 * period + 1)
+        needed = min(needed, int(drifting.max(initial=0)) + 3 * period + 1)
+    steps = min(needed, _MOST_STEPS if at_rest(run) else 60)
     series = [
         Series(
             caption(name) if named else "others",
@@ -71,6 +72,7 @@ def _trajectories(run: Run, names: list[str], caption: Captions) -> Chart:
         for named in [at < most_named]
     ]
     text = "The concepts, step by step." + _of(moving, names, "move most")
+    text += f" Only the first {steps - 1} of {run['steps']:,} steps are drawn." * (steps < needed)
     return Chart("path", text, [Plot("", series, "step", "value")])
 
 
@@ -222,21 +224,31 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
     lines = dict(list(lines.items())[:_MOST_NAMED_LINES])
     ticks = [(float(at), label_text(value)) for value, at in place.items()] if worded else []
 
+    changes = _shows_changes(cases)
+
+    def shown(run: Run) -> dict[str, float] | None:
+        sound = at_rest(run) and ("plan" not in run or reaches_goal(run["plan"]))
+        return run["change"] if changes else run["values"] if sound else None
+
     def panel(title: str, name: str | None) -> Plot:
+        """With no name, of the plans' costs."""
         series = []
-        for choice, runs in lines.items():
-            sound = [at_rest(run) and ("plan" not in run or reaches_goal(run["plan"])) for run in runs]
-            y = [run["values"][name] if name else run["plan"]["cost"] for run in runs]
-            spreads = [run.get("spread", {}).get(name or "") for run in runs]
-            low, high = (
-                [each[end] if each and ok else np.nan for each, ok in zip(spreads, sound, strict=True)]
-                for end in ("p05", "p95")
-            )
-            x = [place[run["vary"][along]] for run in runs]
-            series.append(
-                Series(choice, x, np.where(sound, y, np.nan), "points" if worded else "line", low, high)
-            )
-        return Plot(title, series, caption(along), ticks=ticks)
+        for at, (choice, runs) in enumerate(lines.items()):
+            rows = []
+            for run in runs:
+                found = shown(run)
+                y = np.nan if found is None else found[name] if name else run["plan"]["cost"]
+                spreads = run.get("change_spread", {}) if changes else run.get("spread", {})
+                spread = spreads.get(name) if found and name else None
+                ends = (spread["p05"], spread["p95"]) if spread else (np.nan, np.nan)
+                aside = worded * 0.1 * (at - (len(lines) - 1) / 2)  # so that no whisker hides another
+                rows.append((place[run["vary"][along]] + aside, y, *ends))
+            x, ys, low, high = np.array(rows).T
+            series.append(Series(choice, x, ys, "points" if worded else "line", low, high))
+        if changes:
+            across = [min(place.values()) - worded / 2, max(place.values()) + worded / 2]
+            series.append(Series("", across, [0, 0], "dashed"))
+        return Plot(title, series, caption(along), "change" * changes, ticks)
 
     banded = (_WHISKERS if worded else _BAND) * any("spread" in run for run in cases)
     if "plan" in cases[0]:
@@ -249,14 +261,23 @@ def sweep_charts(cases: list[Run], caption: Captions) -> Iterator[Chart]:
         if any(reaches_goal(run["plan"]) for run in cases):
             yield Chart("sweep", text + some + banded * bool(aim), panels)
         return
+    results, rested = list(filter(None, map(shown, cases))), list(filter(at_rest, cases))
     swing = {
-        name: np.ptp(found) / max(1.0, *map(abs, found))
+        name: np.ptp(found + [0.0] * changes) / max(1.0, *(abs(run["values"][name]) for run in rested))
         for name in cases[0]["values"]
-        if name not in values and (found := [run["values"][name] for run in cases if at_rest(run)])
+        if name not in values and not (changes and name in cases[0]["forced"])
+        if (found := [each[name] for each in results])
     }
     names = [name for name in swing if swing[name] > 1e-6]
-    if shown := sorted(names, key=lambda name: -swing[name])[:9]:
-        text = (
-            f"The final values as {caption(along)} varies." + _of(shown, names, "differ most") + some + banded
-        )
-        yield Chart("sweep", text, [panel(caption(name), name) for name in shown])
+    if first := sorted(names, key=lambda name: -swing[name])[:9]:
+        text = "Each case's change from its own baseline," if changes else "The final values"
+        text += f" as {caption(along)} varies." + _of(first, names, "differ most") + some + banded
+        yield Chart("sweep", text, [panel(caption(name), name) for name in first])
+
+
+def _shows_changes(cases: list[Run]) -> bool:
+    """Where each case has a baseline of its own, as groups do, values would hide what the scenario does."""
+    if "plan" in cases[0] or not cases[0]["vary"].keys() & declared(MapSettings).keys():
+        return False
+    free = ((name, change, run) for run in cases for name, change in (run["change"] or {}).items())
+    return any(direction(change, 1e-9) and name not in run["forced"] for name, change, run in free)

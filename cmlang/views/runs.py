@@ -147,8 +147,9 @@ def paths(run: Run, names: Iterable[str], caption: Captions) -> Parts:
 
 def spans(times: list[int]) -> str:
     """2020, 2021, 2022 and 2025 as 2020..2022 and 2025."""
-    starts = [time for time in times if time - 1 not in times]
-    ends = [time for time in times if time + 1 not in times]
+    given = set(times)
+    starts = [time for time in times if time - 1 not in given]
+    ends = [time for time in times if time + 1 not in given]
     return listed(
         [f"{start}..{end}" if end > start else str(start) for start, end in zip(starts, ends, strict=True)]
     )

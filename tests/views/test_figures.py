@@ -5,14 +5,17 @@ import matplotlib
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from PIL import Image
 
 import cmlang
 from cmlang.cli import cm
 from cmlang.views.captions import Captions
+from cmlang.views.gallery import Picture
 from cmlang.views.pictures import fonts
+from cmlang.views.pictures.canvas import Rendered
 from cmlang.views.pictures.map_layout import laid_out
 from cmlang.views.pictures.maps import map_pictures
-from cmlang.views.run_charts import run_charts
+from cmlang.views.run_charts import run_charts, sweep_charts
 
 PAIR = "concept a, b\na -> b : 0.5\nscenario s { hold a = 1 }\n"
 
@@ -63,6 +66,25 @@ def test_a_file_that_is_no_figure_of_ours_stops_all_writing(tmp_path):
     with pytest.raises(cmlang.CmError, match="no earlier figure"):
         cmlang.loads(PAIR).run().plot(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize("format", ["svg", "png", "pdf"])
+def test_a_figure_that_was_edited_is_kept(tmp_path, format):
+    result = cmlang.loads(PAIR).run()
+    file = result.plot(tmp_path, format)[0]
+    if format == "png":
+        with Image.open(file) as image:
+            image.verify()  # each chunk against its checksum
+    file.write_bytes(edited := file.read_bytes() + b"<!-- mine -->")
+    with pytest.raises(cmlang.CmError, match="no earlier figure"):
+        result.plot(tmp_path, format)
+    assert file.read_bytes() == edited
+
+
+def test_every_block_gets_its_file_however_many_there_are(tmp_path, monkeypatch):
+    monkeypatch.setattr(Picture, "render", lambda *_: Rendered(b"", ""))  # drawing them all is slow
+    text = PAIR + "".join(f"scenario s{number} {{ hold a = 0 }}\n" for number in range(70))
+    assert sum(path.stem.endswith("change") for path in cmlang.loads(text).run().plot(tmp_path)) == 71
 
 
 @pytest.fixture
@@ -144,3 +166,21 @@ def test_a_sweep_names_every_worded_case(tmp_path):
     drawn = (tmp_path / "plots" / "s-sweep.svg").read_text(encoding="utf-8")
     assert len({drawn.count(f">{name}<") for name in squashes}) == 1
     assert drawn.count(">tanh<") >= 3
+
+
+@pytest.mark.parametrize(("line", "wanted"), [("hold a = 5", [3 * 0.5, 3 * -1]), ("", [2 * 0.5, 2 * -1])])
+def test_groups_are_shown_by_their_changes_or_else_by_their_values(tmp_path, line, wanted):
+    for group, weight in (("f", 0.5), ("g", -1)):
+        (tmp_path / f"{group}.csv").write_text(f"from,to,weight\na,b,{weight}\n")
+    panel = 'rule = dendritic\npanel p {\nuse "f.csv" group f\nuse "g.csv" group g\n}\nset a = 2\n'
+    text = f"{panel}scenario s {{\nvary members = f, g\n{line}\n}}"
+    data = cmlang.loads(text, name=str(tmp_path / "m.cm")).run().data
+    (chart,) = sweep_charts(data["blocks"]["s"]["cases"], Captions(data))
+    assert [(each.title, list(each.series[0].y)) for each in chart.panels] == [("b", pytest.approx(wanted))]
+    assert ("change" in chart.caption) == bool(line)
+
+
+def test_a_long_path_is_drawn_to_its_end():
+    text = "rule = dendritic\nperiods = 1..300\nconcept a = 1\nconcept stock = 0 bias 0\n"
+    (panel,) = charts_of(f"{text}a -> stock : 2\nstock -> stock : 1 after 1")["path"].panels
+    assert (panel.series[0].x[-1], panel.series[0].y[-1]) == (300, 600)

@@ -1,8 +1,11 @@
 """The look that all pictures share, and the way that one becomes a file."""
 
+import hashlib
 import io
 import logging
+import re
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -42,13 +45,13 @@ _STYLE: Any = {
     "pdf.fonttype": 42,
     "savefig.dpi": 220,
 }
-# A file that names this as its maker is ours to replace.
-MAKER = "cmlang figure"
+# A figure names its maker with a digest of its own bytes, taken while this blank stood for it.
+_MAKER, _BLANK = "cmlang figure", "0" * 16
 # With no date, the same model gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
-    "svg": dict.fromkeys(["Date", "Format", "Type"]) | {"Creator": MAKER},
-    "pdf": {"CreationDate": None, "Creator": MAKER},
-    "png": {"Software": MAKER},
+    "svg": dict.fromkeys(["Date", "Format", "Type"]) | {"Creator": f"{_MAKER} {_BLANK}"},
+    "pdf": {"CreationDate": None, "Creator": f"{_MAKER} {_BLANK}"},
+    "png": {"Software": f"{_MAKER} {_BLANK}"},
 }
 
 
@@ -81,7 +84,26 @@ def rendered(draw: Callable[[], Figure], format: Format, name: str) -> Rendered:
             figure.savefig(stream := io.BytesIO(), format=format, metadata=_METADATA[format])
     finally:
         log.removeFilter(_not_about_weights)
-    return Rendered(stream.getvalue(), unshown * (format != "svg"))
+    return Rendered(_signed(stream.getvalue()), unshown * (format != "svg"))
+
+
+def _with_digest(content: bytes, old: str, new: str) -> bytes:
+    marks = [f"{_MAKER} {digest}".encode() for digest in (old, new)]
+    if content.startswith(b"\x89PNG"):  # the text's chunk ends in its checksum
+        marks = [mark + zlib.crc32(b"tEXtSoftware\0" + mark).to_bytes(4) for mark in marks]
+    return content.replace(marks[0], marks[1], 1)
+
+
+def _signed(content: bytes) -> bytes:
+    """Line ends do not count, since git may change those of an SVG."""
+    digest = hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+    return _with_digest(content, _BLANK, digest[: len(_BLANK)])
+
+
+def is_as_rendered(content: bytes) -> bool:
+    """True for one of our figures that nobody has edited."""
+    mark = re.search(f"{_MAKER} ([0-9a-f]{{16}})".encode(), content)
+    return mark is not None and _signed(_with_digest(content, mark[1].decode(), _BLANK)) == content
 
 
 def label(text: str, columns: int, most_lines: int = 3) -> str:

@@ -112,6 +112,8 @@ def _plot(axes: Axes, plot: Plot, colours: dict[str, str], columns: int) -> dict
         upright = every > 1 and plot.series[0].style == "points" and len(plot.ticks) * columns <= 40
         _name_ticks(axes.xaxis, plot.ticks[:: 1 if upright else every], 12)
         axes.tick_params(axis="x", labelrotation=90 * upright)
+        if plot.series[0].style == "points":
+            axes.set_xlim(plot.ticks[0][0] - 0.5, plot.ticks[-1][0] + 0.5)
     if plot.y_ticks:
         _name_ticks(axes.yaxis, plot.y_ticks, 24)
     if plot.divider:
