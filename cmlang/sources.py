@@ -1,5 +1,6 @@
 """Where a file's text comes from, and how a file is replaced."""
 
+import codecs
 import glob
 import os
 import re
@@ -40,9 +41,8 @@ class Files:
             hint = missing_hint(path, (other.name for other in path.parent.glob("*")))
             raise error(f"there is no file {path}", wanted_at, hint) from None
         except (OSError, ValueError) as fault:
-            reason = fault.strerror if isinstance(fault, OSError) else fault
             hint = "check its name and permissions"
-            raise error(f"cannot read {path}: {reason}", wanted_at, hint) from None
+            raise error(f"cannot read {path}: {reason_of(fault)}", wanted_at, hint) from None
 
     def matching(self, folder: Path, pattern: str) -> set[str]:
         found = glob.glob(pattern, root_dir=folder, recursive=True)
@@ -65,6 +65,11 @@ def reading_from(files: Files) -> Iterator[None]:
         _files.reset(token)
 
 
+def reason_of(fault: OSError | ValueError) -> str:
+    """Without the error's number and path. A path with a null character in it raises a ValueError."""
+    return (isinstance(fault, OSError) and fault.strerror) or str(fault)
+
+
 def check_size(path: Path, size: int, wanted_at: Place | None) -> None:
     if size > limits.FILE_BYTES:
         message = f"{path} is larger than the limit of {limits.FILE_BYTES // 10**6} MB"
@@ -85,15 +90,23 @@ def files_matching(folder: Path, pattern: str) -> list[str]:
 
 
 def read_text(path: Path, wanted_at: Place | None = None, encodings: tuple[str, ...] = UNICODE) -> str:
+    return decoded(read_bytes(path, wanted_at), path, wanted_at, encodings)
+
+
+def decoded(content: bytes, path: Path, wanted_at: Place | None, encodings: tuple[str, ...]) -> str:
     # Models and tables are full of signs and digits, which the default threshold takes for a wrong encoding.
-    fits = charset_normalizer.from_bytes(
-        read_bytes(path, wanted_at), cp_isolation=list(encodings), threshold=1
-    )
+    fits = charset_normalizer.from_bytes(content, cp_isolation=list(encodings), threshold=1)
     text = min(fits, key=lambda fit: (fit.encoding not in UNICODE, fit), default=None)
     if text is None or "\0" in str(text):
         hint = "save it as plain text, and choose the encoding UTF-8 in the Save As window"
         raise error(f"{path} is not text in UTF-8", wanted_at, hint)
     return str(text)
+
+
+def with_ascii_signs(content: bytes) -> bytes:
+    """For counting signs and tags without decoding. Of the encodings, only UTF-16 gives them other bytes."""
+    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return content.decode("utf-16", "replace").encode() if is_wide else content
 
 
 def read_source(path: Path, wanted_at: Place | None = None) -> Source:
@@ -104,12 +117,21 @@ def identity_of(path: Path) -> str:
     return str(path) if "\0" in str(path) else _files.get().identity(path)
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, ValueError) as fault:
+        raise error(f"cannot make the folder {folder}: {reason_of(fault)}", None, "name another") from None
+
+
 def write_file(path: Path, content: bytes, force: bool) -> None:
     """Under another name first, so that a full disk or Ctrl-C leaves the old file whole."""
     if os.path.lexists(path) and not force:
         raise error(f"{path} exists already", None, "choose another name, or add --force to replace it")
     target = Path(identity_of(path))
     draft = target.parent / f".cm-{os.urandom(6).hex()}.tmp"
+    if os.path.exists(target) and not os.path.isfile(target):
+        raise error(f"cannot write {path}: it is a folder or a device", None, "name a file")
     try:
         try:
             with open(draft, "xb") as file:
@@ -122,9 +144,8 @@ def write_file(path: Path, content: bytes, force: bool) -> None:
         finally:
             draft.unlink(missing_ok=True)
     except (OSError, ValueError) as fault:
-        reason = fault.strerror if isinstance(fault, OSError) else fault
         locked = "; is it read-only, or open in another program?" * isinstance(fault, PermissionError)
-        raise error(f"cannot write {path}: {reason}{locked}", None, None) from None
+        raise error(f"cannot write {path}: {reason_of(fault)}{locked}", None, None) from None
 
 
 def rewrite_source(source: Source, text: str) -> None:

@@ -1,10 +1,12 @@
+import os
+
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 import cmlang
 from cmlang import limits
-from cmlang.sources import read_text
+from cmlang.sources import read_text, write_file
 
 
 def refusal(path):
@@ -52,3 +54,11 @@ def test_paths_that_give_no_model(tmp_path, monkeypatch):
     assert "cannot read" in refusal(tmp_path / "a\0.cm")
     monkeypatch.setattr(limits, "FILE_BYTES", 10)
     assert "larger than the limit" in refusal(tmp_path / "plan.cm")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_only_a_file_is_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe.csv")
+    with pytest.raises(cmlang.CmError, match="a folder or a device"):
+        write_file(tmp_path / "pipe.csv", b"a", force=True)
+    assert (tmp_path / "pipe.csv").is_fifo()

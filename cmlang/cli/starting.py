@@ -8,8 +8,7 @@ from pathlib import Path
 
 import click
 
-from cmlang.diagnostics import error
-from cmlang.sources import write_file
+from cmlang.sources import make_folder, write_file
 from cmlang.text import printable
 
 _STARTER = Path(__file__).with_name("starter")
@@ -51,14 +50,8 @@ def init(folder: str) -> None:
     """
     root, source = Path(folder), public_source()
     wanted = [name for name in _TEMPLATES if not os.path.lexists(root / name)]
-    try:
-        for name in reversed(wanted):
-            (root / name).parent.mkdir(parents=True, exist_ok=True)
-    except (OSError, ValueError) as fault:
-        reason = fault.strerror if isinstance(fault, OSError) else fault
-        raise error(
-            f"cannot make the folder {(root / name).parent}: {reason}", None, "name another"
-        ) from None
+    for name in reversed(wanted):
+        make_folder((root / name).parent)
     for name, template in _TEMPLATES.items():
         if name in wanted:
             text = (_STARTER / template).read_text(encoding="utf-8")
