@@ -3,11 +3,15 @@
 import datetime
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 
 from cmlang.diagnostics import Place, error
 from cmlang.tables.grid import Cell, text_of
 
 _MONTHS = "january february march april may june july august september october november december".split()
+_MONTH_OF = {name[:end]: at for at, name in enumerate(_MONTHS, start=1) for end in range(3, len(name) + 1)}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?")
 _TIME = re.compile(r"[t ] ?(\d{1,2}):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?$")
 _YEAR_AND_PART = re.compile(r"(\d{4})[-/ ]?([qm])(\d\d?)|([qm])(\d\d?)[-/ ](\d{4})")
 _Moment = datetime.datetime
@@ -22,6 +26,9 @@ def readings(cell: Cell) -> tuple[_Moment | None, _Moment | None]:
             else _Moment(cell.year, cell.month, cell.day)
         )
         return moment, moment
+    if isinstance(cell, str) and _ISO.fullmatch(cell):
+        with suppress(ValueError):
+            return (_Moment.fromisoformat(cell),) * 2
     text, clock = text_of(cell).casefold()[:100], (0, 0, 0)
     if time := _TIME.search(text):
         hour = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
@@ -40,12 +47,7 @@ def readings(cell: Cell) -> tuple[_Moment | None, _Moment | None]:
         return (date(found[1] or found[6], 3 * part - 2 if kind == "q" else part),) * 2
     parts = re.split(r"[-/., ]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text).strip(". "))
     numbers = [part for part in parts if part.isdecimal()]
-    named = [
-        month + 1
-        for part in parts
-        for month, name in enumerate(_MONTHS)
-        if len(part) > 2 and name.startswith(part)
-    ]
+    named = [_MONTH_OF[part] for part in parts if part in _MONTH_OF]
     if len(numbers) + len(named) != len(parts) or len(parts) not in (2, 3) or len(named) > 1:
         return None, None
     year_first = len(numbers[0]) == 4
@@ -64,7 +66,7 @@ def read_dates(
     cells: Sequence[Cell], order: str | None, place: Callable[[int], Place]
 ) -> list[_Moment | None]:
     """`order` is day_first or month_first. Without it, the column has to settle 01/02/2020."""
-    both = list(map(readings, cells))
+    both = list(map(cache(readings), cells))
     proofs = {
         int(day_first is None)
         for day_first, month_first in both
