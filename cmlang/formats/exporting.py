@@ -1,18 +1,21 @@
 """A checked model as a MapFile, ready for any writer."""
 
 from dataclasses import fields
+from typing import Literal
 
 import numpy as np
 
 from cmlang.diagnostics import error
 from cmlang.formats.map_file import LinkColumns, MapFile
-from cmlang.ir.blocks import Model, Scenario, scenario_of
+from cmlang.ir.blocks import Goal, Model, Scenario, cases_of, scenario_of
 from cmlang.ir.links import Weight
 from cmlang.ir.maps import Concept, Map, Prune
 from cmlang.ir.settings import MapSettings, Squash, declared
 from cmlang.syntax.tree import ConceptRow
 from cmlang.text import counted, listed, literal, quoted, spell
 
+# Which links of weight 0 are written.
+Zeros = Literal["all", "noted", "none"]
 _OPTIONS = [
     each.name for each in fields(Concept) if each.compare and each.name not in ("name", "history", "by")
 ]
@@ -66,7 +69,7 @@ def concept_row(concept: Concept) -> ConceptRow:
     return ConceptRow(concept.name, concept.place, options)
 
 
-def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> MapFile:
+def exported(model: Model, map: Map, zeros: Zeros, whole: bool = False) -> MapFile:
     """`map` is the model's own, or its pruned one. `whole` is for a format that holds .cm text."""
     concepts, links = map.concepts, map.links
     for at in concepts.by_network[:1].tolist():
@@ -74,10 +77,11 @@ def exported(model: Model, map: Map, keep_zeros: bool, whole: bool = False) -> M
         raise error(message, concepts[at].places["by"], "share the .cm file with its data")
     rank = np.argsort(concepts.listing)
     order = np.lexsort((links.delay, rank[links.target], rank[links.source]))
-    kept = (links.weight != 0) | keep_zeros
+    kept = (links.weight != 0) | (zeros == "all")
     for at in np.flatnonzero(~kept).tolist():  # -0.5..0.5 runs at 0, but is a link
         stated = links.stated[at]
         kept[at] = bool(stated) and bool(stated.parameters) and stated.uncertain and not stated.nominal
+        kept[at] |= zeros == "noted" and links.note[at] is not None
     links = links.take(order[kept[order]])
     rows = [concept_row(concepts[at]) for at in concepts.listing.tolist()]
     if not map.settings.dendritic:  # losing a link of weight 0 must not make a driver
@@ -133,11 +137,17 @@ def _prune_line(prune: Prune, map: Map) -> str:
 
 def _add_blocks(model: Model, result: MapFile, whole: bool) -> None:
     names, left_out = model.map.concepts.names, []
+    # A confidence allows for the errors of learned weights, and without them would promise too much.
+    resting_on_data = {
+        name
+        for name, block in model.blocks.items()
+        if model.fit and any(isinstance(case, Goal) and case.settings.confidence for case in cases_of(block))
+    }
     for name, block in model.blocks.items():
         scenario = scenario_of(block)
         # `lines` are written after `scenarios`, so to keep the order, all after the first text are text too.
         as_text = whole and (result.lines or scenario.expectations or "with" in scenario.text.split())
-        if scenario.needs_sources:
+        if scenario.needs_sources or not resting_on_data.isdisjoint((name, *scenario.replays)):
             left_out.append(spell(name))
         elif not as_text and isinstance(block, Scenario) and _only_holds(scenario, model.map.settings):
             result.scenarios[name] = {names[hold.concept]: hold.value for hold in scenario.holds}

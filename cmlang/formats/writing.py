@@ -10,7 +10,7 @@ from cmlang import limits
 from cmlang.diagnostics import error
 from cmlang.formats.cm_text import SELECTIVE_ARROWS, write_cm
 from cmlang.formats.dot import write_dot
-from cmlang.formats.exporting import exported, weight_text
+from cmlang.formats.exporting import Zeros, exported, weight_text
 from cmlang.formats.json_map import write_json
 from cmlang.formats.map_file import MapFile, loose_name
 from cmlang.formats.mental_modeler import MOST_GROUPS, write_mmp
@@ -37,6 +37,7 @@ class Format(NamedTuple):
     name: str
     write: Callable[[MapFile], bytes]
     holds: frozenset[str] | None
+    zeros: Zeros = "none"
     folds_names: bool = False
 
 
@@ -47,14 +48,15 @@ def _write_graphml(map: MapFile) -> bytes:
 
 
 _FORMATS = {
-    ".cm": Format("a .cm file", write_cm, None),
-    ".json": Format("JSON", write_json, None),
+    ".cm": Format("a .cm file", write_cm, None, "all"),
+    ".json": Format("JSON", write_json, None, "noted"),
     ".mmp": Format(
         "a Mental Modeler file",
         write_mmp,
-        _DESCRIBED | {"title", "about", "link notes", "scenarios", "zeros"},
+        _DESCRIBED | {"title", "about", "link notes", "scenarios"},
+        "all",
     ),
-    ".graphml": Format("GraphML", _write_graphml, _DESCRIBED | {"label", "link notes", "delays"}),
+    ".graphml": Format("GraphML", _write_graphml, _DESCRIBED | {"label", "link notes", "delays"}, "noted"),
     ".dot": Format(
         "DOT", write_dot, frozenset({"title", "label", "layer", "delays", "spreads", "selective"})
     ),
@@ -79,27 +81,27 @@ def _format(path: Path, layout: str | None, map: Map) -> Format:
     if layout == "matrix" or (
         layout is None and count <= _LARGEST_USUAL_MATRIX and not map.links.delay.any()
     ):
-        if count**2 > limits.TABLE_CELLS:
+        if (count + 1) ** 2 > limits.TABLE_CELLS:
             raise error(
                 f"this matrix is past the limit of {limits.TABLE_CELLS:,} cells", None, "use --layout links"
             )
         return Format("a matrix", partial(write_table, suffix=suffix, as_matrix=True), frozenset())
     if suffix == ".xlsx" and len(map.links) >= 2**20:
         raise error("these are more links than a worksheet has rows", None, "write a .csv file")
-    holds = frozenset({"link notes", "delays", "spreads", "zeros"}) | (
+    holds = frozenset({"link notes", "delays", "spreads"}) | (
         _DESCRIBED if suffix == ".xlsx" else frozenset()
     )
     write = partial(write_table, suffix=suffix, as_matrix=False)
-    return Format("a list of links", write, holds, folds_names=suffix != ".xlsx")
+    return Format("a list of links", write, holds, "all", folds_names=suffix != ".xlsx")
 
 
 def converted(model: Model, pruned: Map, path: Path, layout: str | None) -> tuple[bytes, list[str]]:
     """The file's content, and a sentence for each kind of loss."""
     format = _format(path, layout, pruned)
     if format.holds is None:
-        map, lost = exported(model, model.map, keep_zeros=format.write is write_cm, whole=True), []
+        map, lost = exported(model, model.map, format.zeros, whole=True), []
     else:
-        map = exported(model, pruned, keep_zeros="zeros" in format.holds and not model.prunes)
+        map = exported(model, pruned, "none" if model.prunes else format.zeros)
         lost = (
             _fit_concepts(map, format.holds)
             + _fit_links(map, model, format.holds)

@@ -1,6 +1,5 @@
 import csv
 import re
-import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -98,11 +97,7 @@ def test_reading_back_keeps_what_the_format_holds(name, layout, text):
 @pytest.mark.parametrize("path", MAPS, ids=lambda path: path.parent.name)
 def test_whole_models_give_the_same_results(tmp_path, path, suffix):
     model, target = cmlang.load(path), tmp_path / f"copy{suffix}"
-    losses = model.save(target)
-    if "errors of learned weights" in " ".join(losses):  # which a plan with a confidence allows for
-        model = cmlang.load(shutil.copytree(path.parent, tmp_path / "frozen") / path.name)
-        model.write_fit()
-        model = cmlang.load(tmp_path / "frozen" / path.name)
+    model.save(target)
     before, after = model.run(), cmlang.load(target).run()
     assert after.baseline["values"] == pytest.approx(before.baseline["values"])
     assert after.blocks
@@ -194,10 +189,23 @@ def test_a_list_of_links_says_when_it_cannot_keep_names_apart(tmp_path):
     assert model.save(tmp_path / "matrix.csv") == []
 
 
-def test_the_note_of_an_arrow_without_weight_is_not_lost_in_silence(tmp_path):
-    model = cmlang.loads('concept a\nconcept b\na -> b : 0 "ask again"\nb -> a : 1')
-    assert model.save(tmp_path / "map.json") == ["converting leaves out the notes of 1 link of weight 0"]
-    assert model.save(tmp_path / "map.cm") == []
+def test_the_note_of_an_arrow_without_weight_is_kept(tmp_path):
+    model = cmlang.loads('concept a\nconcept b\na -> b : 0 "ask again"\nb -> a : 1\nb -> b : 0')
+    for name in ("map.cm", "map.json", "map.graphml", "map.mmp"):
+        assert "note" not in " ".join(model.save(tmp_path / name))
+        links = described(cmlang.load(tmp_path / name))["links"]
+        assert [(link["weight"], link.get("note")) for link in links] == [(0, "ask again"), (1, None)]
+    assert model.save(tmp_path / "map.csv") == ["converting leaves out the notes of 1 link of weight 0"]
+
+
+def test_a_confidence_is_not_kept_without_the_learned_errors_that_it_allows_for(tmp_path):
+    written(tmp_path, "d.csv", "a,b\n1,2.2\n2,3.7\n3,6.4\n4,7.8\n5,10.1\n")
+    goal = "reach b >= 5\nlever a step 0..9\n"
+    text = f"""rule = dendritic\ndata d = "d.csv"\nconcept a = 1\nconcept b\na -> b : ?
+        goal plain {{\n{goal}}}\ngoal sure {{\n{goal}confidence = 95%\n}}\nscenario replay {{ with sure }}"""
+    losses = cmlang.load(written(tmp_path, "in.cm", text)).save(tmp_path / "out.cm")
+    assert "(sure and replay)" in losses[0]
+    assert list(cmlang.load(tmp_path / "out.cm").run().blocks) == ["plain"]
 
 
 @pytest.mark.parametrize("layout", ["matrix", "links"])
