@@ -1,7 +1,7 @@
 """Reads a list of links, with any sheet of concepts beside it, as in Kumu's workbook."""
 
 from collections.abc import Container, Sequence
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -9,14 +9,14 @@ import numpy as np
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats.concept_sheets import read_concept_sheet
-from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, loose_name
+from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, loose_name, refuse_too_many
 from cmlang.formats.weights import (
     WEIGHT_HINT,
-    is_negative,
     is_weight,
-    negated,
+    read_signs,
     read_weights,
     sign_of,
+    signed,
     spread,
     word_key,
 )
@@ -63,6 +63,8 @@ def find_edge_list(grid: Grid) -> Layout | None:
 def guess_edge_list(grid: Grid) -> Layout | None:
     """Three columns of name, name and number, under a header in any language or under none."""
     rows = [row for row in first_rows(grid) if len(filled(grid.rows[row])) > 1]
+    if any(len(filled(grid.rows[row])) != 3 for row in rows):
+        return None
     shapes = [[is_number(cell) for cell in grid.rows[row] if not is_blank(cell)] for row in rows]
     has_header = shapes[:1] == [[False] * 3]
     if not shapes[has_header:] or any(shape != [False, False, True] for shape in shapes[has_header:]):
@@ -71,36 +73,36 @@ def guess_edge_list(grid: Grid) -> Layout | None:
     return Layout(rows[0] - (not has_header), source, target, guessed=True)
 
 
-def names_in(table: Table, column: int) -> list[str]:
-    return _ends(table, [column])[0]
-
-
-def _ends(table: Table, columns: Sequence[int]) -> list[list[str]]:
-    cells = list(chain.from_iterable(map(table.cells, columns)))
-    texts = list(map(text_of, cells)) if not table.grid.separator else cast(list[str], cells)
+def read_ends(table: Table, layout: Layout) -> tuple[list[str], list[str], list[int]]:
+    """The sources and targets, and where each spelling first comes among the ends in order."""
+    cells: list[Cell] = [""] * (2 * len(table.rows))
+    cells[::2], cells[1::2] = table.cells(layout.source), table.cells(layout.target)
+    texts = cast(list[str], cells) if table.grid.separator else each_distinct(text_of, cells)
     first, which = repeats(texts)
     written = list(map(texts.__getitem__, first))
-    if (cleaned := list(map(clean_name, written))) != written:
-        texts = list(map(cleaned.__getitem__, which.tolist()))
-    ends = [texts[at * len(table.rows) : (at + 1) * len(table.rows)] for at in range(len(columns))]
-    for column, names in zip(columns, ends, strict=True):
-        if not all(names):
-            place = table.place(names.index(""), column)
-            raise error("this link lacks one of its ends", place, "name the concept")
-    return ends
+    if len(written) > limits.CONCEPTS:
+        refuse_too_many(table.grid.file, concepts=len(set(map(loose_name, written))))
+    cleaned = list(map(clean_name, written))
+    if "" in cleaned:
+        row, end = divmod(first[cleaned.index("")], 2)
+        place = table.place(row, layout.target if end else layout.source)
+        raise error("this link lacks one of its ends", place, "name the concept")
+    # One object for each name, so that later passes over a million links stay in the processor's cache.
+    sources, targets = np.array(cleaned, dtype=object)[which.reshape(-1, 2).T].tolist()
+    return sources, targets, first
 
 
-def _has_row_names(grid: Grid, layout: Layout) -> bool:
+def row_names_shift(grid: Grid, layout: Layout) -> int:
     """R's write.table numbers the rows in a column with no header. Between commas, that may be a slip."""
-    if grid.separator in ("", ","):
-        return False
+    if layout.guessed or grid.separator in ("", ","):
+        return 0
     width = len(grid.rows[layout.header_row])
     body = (row for row in islice(grid.rows, layout.header_row + 1, None) if row)
-    return all(len(row) == width + 1 and text_of(row[0]).isdecimal() and row[-1] != "" for row in body)
+    return int(all(len(row) == width + 1 and text_of(row[0]).isdecimal() and row[-1] != "" for row in body))
 
 
 def _link_table(grid: Grid, layout: Layout, numbers: NumberReader) -> tuple[Table, Layout]:
-    shift = int(not layout.guessed and _has_row_names(grid, layout))
+    shift = row_names_shift(grid, layout)
     source, target = layout.source + shift, layout.target + shift
 
     def is_link(row: Sequence[Cell]) -> bool:
@@ -127,7 +129,7 @@ def read_edge_list(
         table.refuse_overhang()
     if not table.rows:
         report.warn("this list has no links", table.header_place(layout.source), "put them under the header")
-    sources, targets = _ends(table, (layout.source, layout.target))
+    sources, targets, first_at = read_ends(table, layout)
     weights = _weights(table, layout, report)
     delays, notes = _delays(table), []
     if (column := table.find(["note", "notes", "description", "comment"])) is not None:
@@ -141,38 +143,44 @@ def read_edge_list(
         links = links.take([*range(len(sources)), *mutual])
         back = slice(len(sources), None)
         links.sources[back], links.targets[back] = links.targets[back], links.sources[back]
-    return MapFile(grid.file, _concepts(links, others, numbers, report), links, member=grid.sheet)
+    return MapFile(grid.file, _concepts(links, first_at, others, numbers, report), links, member=grid.sheet)
 
 
 def _concepts(
-    links: LinkColumns, others: Sequence[Grid], numbers: NumberReader, report: Report
+    links: LinkColumns, first_at: list[int], others: Sequence[Grid], numbers: NumberReader, report: Report
 ) -> list[ConceptRow]:
     for grid in others:
         if sheet := read_concept_sheet(grid, links, numbers, report):
             # Kumu makes an element of any end that its sheet lacks.
             known = {concept.name for concept in sheet.concepts}
-            drawn = [] if sheet.by_id else concepts_of(links, report, known)
+            drawn = [] if sheet.by_id else concepts_of(links, report, first_at, known)
             return sheet.concepts + [concept for concept in drawn if concept.name not in known]
-    return concepts_of(links, report)
+    return concepts_of(links, report, first_at)
 
 
-def concepts_of(links: LinkColumns, report: Report, kept_apart: Container[str] = ()) -> list[ConceptRow]:
-    """In the order in which they first come. Names that are loosely the same are one concept."""
+def concepts_of(
+    links: LinkColumns, report: Report, first_at: Sequence[int] = (), kept_apart: Container[str] = ()
+) -> list[ConceptRow]:
+    """In the order in which they first come. Names that are loosely the same are one concept.
+
+    `first_at`, from `read_ends`, saves looking at every link.
+    """
 
     def key(name: str) -> str:
         return name if name in kept_apart else loose_name(name)
 
-    ends = [""] * (2 * len(links.sources))
-    ends[::2], ends[1::2] = links.sources, links.targets
-    first_at = repeats(ends)[0]
     concepts: dict[str, ConceptRow] = {}
-    for end in first_at:
-        name, place = ends[end], links.place(end // 2, "target" if end % 2 else "source")
+    respelt = set()
+    for end in first_at or range(2 * len(links.sources)):
+        link, is_target = divmod(end, 2)
+        name = (links.targets if is_target else links.sources)[link]
+        place = links.place(link, "target" if is_target else "source")
         first = concepts.setdefault(key(name), ConceptRow(name, place, {}))
-        if first.name != name:
+        if first.name != name and name not in respelt:
             hint = "spell it one way; to keep them apart, list both on a sheet of concepts"
             report.warn(f"{spell(name)} is taken to be {spell(first.name)}", place, hint)
-    if len(concepts) < len(first_at):
+            respelt.add(name)
+    if respelt:
         links.rename(lambda name: concepts[key(name)].name)
     return list(concepts.values())
 
@@ -181,7 +189,7 @@ def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
     sign_column = next(
         (at for key in _SIGN if (at := table.find([key])) is not None and _has_signs(table, at)), None
     )
-    signs = [] if sign_column is None else read_signs(table, sign_column)
+    signs = [] if sign_column is None else signs_in(table, sign_column)
     column = table.find(
         [*_WEIGHT, *(["effect"] if table.keys[layout.target : layout.target + 1] != ["effect"] else [])]
     )
@@ -203,46 +211,34 @@ def _weights(table: Table, layout: Layout, report: Report) -> list[float | str]:
     at = column if column is not None else sign_column or 0
     cells = table.cells(at) if column is not None else [""] * len(signs)
     weights = read_weights(cells, lambda row: table.place(row, at), table.number_reader, report)
-    if None in weights:
-        for row in (row for row, weight in enumerate(weights) if weight is None):
+    blank = []
+    for row in [row for row, weight in enumerate(weights) if not weight]:
+        if weights[row] is None:
             report.error(f'"{text_of(cells[row])}" is not a weight', table.place(row, at), WEIGHT_HINT)
+            weights[row] = 0.0
+        elif is_missing(cells[row]) and not (signs and signs[row]):
+            blank.append(row)
     for row, sign in enumerate(signs):
         if sign and is_missing(cells[row]):
             weights[row] = sign
-    if blank := [row for row, weight in enumerate(weights) if weight == 0 and is_missing(cells[row])]:
+    if blank:
         message = f"{counted(len(blank), 'link')} with no weight will do nothing; this is the first"
         report.warn(message, table.place(blank[0], at), "give each a weight or a sign")
-    return _signed([weight or 0.0 for weight in weights], signs, table, at)
+    return _signed(cast(list[float | str], weights), signs, table, at)
 
 
 def _signed(weights: list[float | str], signs: list[str], table: Table, column: int) -> list[float | str]:
-    """Beside a minus sign, a weight may be written as a size or as a negative number."""
-    for row, (sign, weight) in enumerate(zip(signs, weights, strict=False)):
-        if weight and sign == "-" and not is_negative(weight):
-            weights[row] = negated(weight)
-        elif sign == "+" and is_negative(weight):
-            message = "this weight is negative, but its sign is positive"
-            raise error(message, table.place(row, column), "change one of them")
+    for row, sign in enumerate(signs):
+        weights[row] = signed(weights[row], sign, table.place(row, column))
     return weights
-
-
-def _sign(cell: Cell) -> str | None:
-    return {"1": "+", "+1": "+", "-1": "-"}.get(word_key(cell)) or sign_of(cell)
 
 
 def _has_signs(table: Table, column: int) -> bool:
     return table.keys[column] in ("sign", "polarity") or any(map(sign_of, set(table.cells(column))))
 
 
-def read_signs(table: Table, column: int) -> list[str]:
-    cells = table.cells(column)
-    signs = each_distinct(
-        lambda cell: _sign(cell) or ("" if is_missing(cell) or word_key(cell) == "0" else "?"), cells
-    )
-    if "?" in signs:
-        row = signs.index("?")
-        raise error(f'"{text_of(cells[row])}" is not a sign', table.place(row, column), "write + or -")
-    return signs
+def signs_in(table: Table, column: int) -> list[str]:
+    return read_signs(table.cells(column), lambda row: table.place(row, column))
 
 
 def _spreads(table: Table, columns: list[int]) -> list[float | str]:

@@ -12,11 +12,11 @@ from cmlang import limits
 from cmlang.diagnostics import FilePlace, Report, error
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names, xml_text
 from cmlang.formats.trees import parse_xml
-from cmlang.formats.weights import WEIGHT_HINT, is_negative, negated, read_weights, sign_of
+from cmlang.formats.weights import WEIGHT_HINT, read_signs, read_weights, signed
 from cmlang.syntax.tree import ConceptRow
 from cmlang.tables.grid import Grid
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
-from cmlang.text import spell
+from cmlang.text import link_text
 
 _TEXT_OPTIONS = ("group", "note", "unit")
 
@@ -24,14 +24,6 @@ _TEXT_OPTIONS = ("group", "note", "unit")
 def _first(attributes: dict[str, Any], *keys: str) -> str:
     lowered = {str(key).lower(): value for key, value in attributes.items()}
     return next((str(lowered[key]) for key in keys if lowered.get(key, "") != ""), "")
-
-
-def _signed(weight: float | str, written: str, place: FilePlace) -> float | str:
-    """A graph may give a link's strength and its sign apart."""
-    sign = {"1": "+", "-1": "-"}.get(written.removesuffix(".0")) or sign_of(written)
-    if sign == "+" and is_negative(weight):
-        raise error("this weight is negative, but its sign is positive", place, "change one of them")
-    return negated(weight) if sign == "-" and not is_negative(weight) else weight
 
 
 def read_graphml(file: str, text: str, report: Report) -> MapFile:
@@ -76,19 +68,24 @@ def read_graphml(file: str, text: str, report: Report) -> MapFile:
     ]
 
     def link_place(link: int, *_: str) -> FilePlace:
-        return FilePlace(file, f"the link {spell(edges[link][0])} -> {spell(edges[link][1])}")
+        return FilePlace(file, f"the link {link_text(*edges[link][:2])}")
 
     cells = [
         _first(own, "weight", "influence", "strength", "value", "sign", "polarity", "label")
         for _, _, own in edges
     ]
     weights = read_weights(cells, link_place, numbers, report)
+    # Where the sign is all that a link has, it has been read as its weight.
+    written_signs = [_first(own, "sign", "polarity") for _, _, own in edges]
+    signs = read_signs(
+        [sign * (sign != cell) for sign, cell in zip(written_signs, cells, strict=True)], link_place
+    )
     delays = numbers.read([_first(own, "after", "delay") or "0" for _, _, own in edges], link_place)
     for link, (cell, weight) in enumerate(zip(cells, weights, strict=True)):
         if weight is None or (not weight and is_missing(cell)):
             message = f'"{cell}" is not a weight' if weight is None else "this link has no weight"
             raise error(message, link_place(link), WEIGHT_HINT)
-        weights[link] = _signed(weight, _first(edges[link][2], "sign", "polarity"), link_place(link))
+        weights[link] = signed(weight, signs[link], link_place(link))
         if delays[link] not in range(limits.DELAY + 1):
             raise error("a delay is a whole number of steps", link_place(link), f"up to {limits.DELAY:,}")
     links = LinkColumns(

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import compress
 
-from cmlang.diagnostics import Place, Report
+from cmlang import limits
+from cmlang.diagnostics import FilePlace, Place, Report, error
 from cmlang.syntax.tree import ConceptRow, LinkPart
 from cmlang.tables.grid import unguarded
 from cmlang.text import spell
@@ -77,6 +78,12 @@ class MapFile:
     @property
     def title(self) -> str | None:
         return json.loads(self.settings["title"]) if "title" in self.settings else None
+
+
+def refuse_too_many(file: str, concepts: int = 0, links: int = 0) -> None:
+    for count, most, what in ((concepts, limits.CONCEPTS, "concepts"), (links, limits.LINKS, "links")):
+        if count > most:
+            raise error(f"this map is past the limit of {most:,} {what}", FilePlace(file), "split the model")
 
 
 def clean_name(written: str) -> str:

@@ -1,21 +1,26 @@
 """Reads a matrix: the row is the cause and the column the effect, matched by label."""
 
 import re
+from array import array
 from collections import Counter
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from cmlang import limits
 from cmlang.diagnostics import Place, Report, error
-from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names
-from cmlang.formats.weights import WEIGHT_HINT, read_weights
+from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names, refuse_too_many
+from cmlang.formats.weights import WEIGHT_HINT, is_link, read_weights
 from cmlang.syntax.tree import ConceptRow
 from cmlang.tables.grid import Cell, Grid, filled, is_blank, text_of
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
 from cmlang.tables.table import MOST_TITLE_ROWS, Table, first_rows, key_of
-from cmlang.text import did_you_mean, spell
+from cmlang.text import did_you_mean, link_text, spell
 
 _SUMMARY = re.compile(r"(grand|row|col(umn)?)?(totals?|sums?)|mean|average|(in|out)-?degree|centrality")
+_ZERO = re.compile(r"-?0(?:[.,]0+)?(?:e\+00)?")
+_LEFT_OUT = "a concept needs both a row and a column"
 
 
 class Layout(NamedTuple):
@@ -36,16 +41,15 @@ def find_matrix(grid: Grid) -> Layout | None:
     """The header is the row whose labels come again down one of the first columns."""
     candidates = first_rows(grid)
     left = min((filled(grid.rows[row])[0] for row in candidates), default=0)
-    best, layout = 0.0, None
+    best, layout, loose = 0, None, cache(_loose)
     for column in range(left, left + 3):
         last_seen = {_loose(grid.cell(row, column)): row for row in range(min(len(grid.rows), 20_000))}
         for row in candidates:
-            labels = [_loose(cell) for cell in grid.rows[row][column:] if not is_blank(cell)]
-            labels_right = {_loose(cell) for cell in grid.rows[row][column + 1 :] if not is_blank(cell)}
-            matches = sum(last_seen.get(label, -1) > row for label in set(labels))
+            corner = loose(grid.cell(row, column))
+            labels_right = set(map(loose, set(grid.rows[row][column + 1 :]))) - {""}
+            matches = sum(last_seen.get(label, -1) > row for label in {corner, *labels_right} if label)
             enough = matches > best and 2 * matches >= len(labels_right) > 0
             if enough and _is_header(grid, row, column, last_seen):
-                corner = _loose(grid.cell(row, column))
                 widest = max(len(cells) for cells in grid.rows[row : row + MOST_TITLE_ROWS])
                 shift = bool(corner) and corner not in labels_right and last_seen.get(corner, -1) > row
                 if not shift or (column == 0 and widest > filled(grid.rows[row])[-1] + 1):
@@ -112,41 +116,46 @@ def read_matrix(grid: Grid, layout: Layout, numbers: NumberReader, report: Repor
     written = [clean_name(labels.get(column) or table.header[column]) for column in kept]
     names = distinct_names(written, lambda at: table.header_place(kept[at]), "concept", report)
 
-    entries = [
-        (cause, effect)
-        for cause, row in enumerate(own_row.values())
-        for cells in [grid.rows[table.rows[row]]]
-        for effect, column in enumerate(kept)
-        if column < len(cells) and cells[column] not in ("", "0", 0.0)
-    ]
-    # A diagonal of dashes or crosses only says that a concept is not asked about itself.
-    diagonal = {text_of(grid.cell(table.rows[row], column)).casefold() for column, row in own_row.items()}
-    if len(kept) > 1 and len(diagonal) == 1 and diagonal <= {"-", "x", "×", "*", "\\"}:
-        entries = [(cause, effect) for cause, effect in entries if cause != effect]
-
-    def place(entry: int) -> Place:
-        cause, effect = entries[entry]
-        return table.place(own_row[kept[cause]], kept[effect])
-
-    cells = [grid.rows[table.rows[own_row[kept[cause]]]][kept[effect]] for cause, effect in entries]
-    weights = read_weights(cells, place, numbers, report)
-    for entry in (entry for entry, weight in enumerate(weights) if weight is None):
-        cause, effect = (spell(names[end]) for end in entries[entry])
-        report.error(
-            f'"{text_of(cells[entry])}" is not a weight, for {cause} -> {effect}', place(entry), WEIGHT_HINT
-        )
+    links = _links(table, own_row, names, report)
     table.refuse_overhang()
-    drawn = [entry for entry, weight in enumerate(weights) if weight]
-    links = LinkColumns(
-        [names[entries[entry][0]] for entry in drawn],
-        [names[entries[entry][1]] for entry in drawn],
-        [weight for weight in weights if weight],
-        lambda link, _: place(drawn[link]),
-    )
     concepts = [
         ConceptRow(name, table.header_place(column), {}) for name, column in zip(names, kept, strict=True)
     ]
     return MapFile(grid.file, concepts, links, member=grid.sheet)
+
+
+def _links(table: Table, own_row: dict[int, int], names: list[str], report: Report) -> LinkColumns:
+    """`own_row` has each concept's column and row, in the order of `names`."""
+    grid, columns, rows = table.grid, list(own_row), list(own_row.values())
+    # A diagonal of dashes or crosses only says that a concept is not asked about itself.
+    diagonal = {text_of(grid.cell(table.rows[row], column)).casefold() for column, row in own_row.items()}
+    crossed = len(names) > 1 and len(diagonal) == 1 and diagonal <= {"-", "x", "×", "*", "\\"}
+    cells: list[Cell] = []
+    causes, effects = array("i"), array("i")
+    for cause, row in enumerate(rows):
+        written = [*grid.rows[table.rows[row]], *[""] * len(table.header)]
+        written = list(map(written.__getitem__, columns))
+        if crossed:
+            written[cause] = ""
+        zeros = {cell for cell in set(written) if not cell or (type(cell) is str and _ZERO.fullmatch(cell))}
+        found = [effect for effect, cell in enumerate(written) if cell not in zeros]
+        cells += map(written.__getitem__, found)
+        causes.extend([cause] * len(found))
+        effects.extend(found)
+    if len(cells) > limits.LINKS:
+        counts = Counter(cells).items()
+        refuse_too_many(grid.file, links=sum(count for cell, count in counts if is_link(cell)))
+
+    def place(entry: int, *_: str) -> Place:
+        return table.place(rows[causes[entry]], columns[effects[entry]])
+
+    weights = read_weights(cells, place, table.number_reader, report)
+    for entry in (entry for entry, weight in enumerate(weights) if weight is None):
+        link = link_text(names[causes[entry]], names[effects[entry]])
+        report.error(f'"{text_of(cells[entry])}" is not a weight, for {link}', place(entry), WEIGHT_HINT)
+    sources, targets = (list(map(names.__getitem__, ends)) for ends in (causes, effects))
+    links = LinkColumns(sources, targets, [weight or 0.0 for weight in weights], place)
+    return links if all(weights) else links.only(list(map(bool, weights)))
 
 
 def _match(
@@ -246,6 +255,3 @@ def _spare_column(table: Table, column: int, rows: list[int], report: Report) ->
             table.header_place(column),
             _LEFT_OUT,
         )
-
-
-_LEFT_OUT = "a concept needs both a row and a column"

@@ -12,7 +12,7 @@ from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_n
 from cmlang.formats.trees import parse_json, parse_xml
 from cmlang.formats.weights import MENTAL_MODELER_WORDS
 from cmlang.syntax.tree import ConceptRow
-from cmlang.text import literal, quoted, spell
+from cmlang.text import link_text, literal, quoted, spell
 
 MOST_GROUPS = 6
 _Node = Element | dict[str, Any]
@@ -172,7 +172,7 @@ def _links(
 
 
 def _link_place(file: str, source: str, target: str) -> Place:
-    return FilePlace(file, f"the link {spell(source)} -> {spell(target)}")
+    return FilePlace(file, f"the link {link_text(source, target)}")
 
 
 def write_mmp(map: MapFile) -> bytes:

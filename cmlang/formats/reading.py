@@ -1,7 +1,9 @@
 """Reads a map from any format, and gives it as a syntax tree."""
 
 from pathlib import Path
+from typing import cast
 
+from cmlang import limits
 from cmlang.diagnostics import Report, Source, Span
 from cmlang.formats.cm_text import (
     SELECTIVE_ARROWS,
@@ -13,10 +15,10 @@ from cmlang.formats.cm_text import (
 )
 from cmlang.formats.map_file import MapFile
 from cmlang.formats.selection import Selection
-from cmlang.sources import ANY_ENCODING, read_text
+from cmlang.sources import ANY_ENCODING, decoded, read_bytes
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tree import ConceptRows, Document, Item, LinkRows, Setting
-from cmlang.tables import TABLE_SUFFIXES
+from cmlang.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 
 # These options need no check, so they can skip the parser.
 DESCRIPTIONS = {"label", "unit", "group", "note", "position"}
@@ -25,11 +27,16 @@ DESCRIPTIONS = {"label", "unit", "group", "note", "position"}
 def read_maps(path: Path, selection: Selection, report: Report) -> list[MapFile]:
     """One map; or several, from a survey or from the sheets that a panel names."""
     suffix, file = path.suffix.lower(), str(path)
+    content = read_bytes(path, selection.place)
+    if len(content) > limits.CONCEPTS or suffix in WORKBOOK_SUFFIXES:
+        from cmlang.formats.sizes import refuse_large_map
+
+        refuse_large_map(path, content)
     if suffix in TABLE_SUFFIXES:
         from cmlang.formats.sheets import read_sheets
 
-        return read_sheets(path, selection, report)
-    text = read_text(path, selection.place, ANY_ENCODING)
+        return read_sheets(path, content, selection, report)
+    text = decoded(content, path, selection.place, ANY_ENCODING)
     if suffix == ".json":
         from cmlang.formats.json_map import read_json
 
@@ -45,7 +52,8 @@ def read_maps(path: Path, selection: Selection, report: Report) -> list[MapFile]
 
 def as_document(map: MapFile, report: Report) -> Document:
     """Concepts and weighted links go in as columns. The rest of the map goes in as .cm text."""
-    links, worded = map.links, {weight for weight in map.links.weights if isinstance(weight, str)}
+    links = map.links
+    worded = {weight for weight in links.weights if type(weight) is str}
     plain = [each for each in map.concepts if each.options.keys() <= DESCRIPTIONS]
     unlayered = (each for each in map.concepts if "layer" not in each.options)
     sections = [
@@ -59,7 +67,9 @@ def as_document(map: MapFile, report: Report) -> Document:
         sections += [link_line(*row) for row in links.rows() if row[2] in SELECTIVE_ARROWS]
         links = links.only([weight not in SELECTIVE_ARROWS for weight in links.weights])
     items = {text: _weight_item(text, map.file, report) for text in worded.difference(SELECTIVE_ARROWS)}
-    weights = [items[weight] if isinstance(weight, str) else weight for weight in links.weights]
+    weights = cast(list[float | Item], links.weights)
+    if items:
+        weights = [items[weight] if isinstance(weight, str) else weight for weight in links.weights]
     source = Source(map.file, "\n".join(sections), generated=True)
     whole = Span(source, 0, 0)
     concepts = ConceptRows(plain, [each.name for each in map.concepts], whole)

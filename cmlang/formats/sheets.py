@@ -9,7 +9,7 @@ from cmlang.diagnostics import FilePlace, Place, Report, error
 from cmlang.formats import edge_lists, matrices, surveys
 from cmlang.formats.map_file import MapFile
 from cmlang.formats.selection import Selection
-from cmlang.tables.files import named_sheet, read_grids, sheet_names
+from cmlang.tables.files import grids_in, named_sheet, sheet_names
 from cmlang.tables.grid import CellPlace, Grid, is_blank
 from cmlang.tables.numbers import NumberReader
 from cmlang.tables.table import first_rows
@@ -26,8 +26,8 @@ class _Sheet(NamedTuple):
     is_survey: bool = False
 
 
-def read_sheets(path: Path, selection: Selection, report: Report) -> list[MapFile]:
-    grids = read_grids(path, selection.place)
+def read_sheets(path: Path, content: bytes, selection: Selection, report: Report) -> list[MapFile]:
+    grids = grids_in(content, path, selection.place)
 
     def recognised(grid: Grid) -> _Sheet | None:
         numbers = NumberReader(grid, selection.decimal, selection.decimal_setting)

@@ -4,7 +4,6 @@ import re
 
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats import edge_lists
-from cmlang.formats.edge_lists import read_signs
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name
 from cmlang.formats.weights import NO_EFFECT, NO_VOTE, is_negative, negated, term_of, word_key
 from cmlang.syntax.tree import ConceptRow
@@ -47,7 +46,7 @@ def read_ticks(grid: Grid, layout: edge_lists.Layout, numbers: NumberReader, rep
     table = Table(grid, layout.header_row, numbers)
     table.rows = [row for row in table.rows if not all(map(is_missing, grid.rows[row]))]
     _refuse_repeated_ratings(table)
-    sources, targets = (edge_lists.names_in(table, column) for column in (layout.source, layout.target))
+    sources, targets, first_at = edge_lists.read_ends(table, layout)
     answers: dict[int, float | str | None] = {}
     for column, heading in enumerate(table.header):
         key = word_key(heading)
@@ -69,7 +68,7 @@ def read_ticks(grid: Grid, layout: edge_lists.Layout, numbers: NumberReader, rep
         )
 
     asked = links_of(dict.fromkeys(range(len(sources)), 0.0))
-    concepts = edge_lists.concepts_of(asked, report)
+    concepts = edge_lists.concepts_of(asked, report, first_at)
     sources, targets = asked.sources, asked.targets
     votes = {row: answer for row, answer in sorted(answers.items()) if answer is not None}
     return MapFile(grid.file, concepts, links_of(votes), member=grid.sheet, rated=True)
@@ -88,7 +87,7 @@ def _signs(table: Table) -> dict[int, bool]:
     """Whether each row is negative, where the sheet has a column for that."""
     if (column := table.find(["sign", "polarity", "direction"])) is None:
         return {}
-    return {row: sign == "-" for row, sign in enumerate(read_signs(table, column))}
+    return {row: sign == "-" for row, sign in enumerate(edge_lists.signs_in(table, column))}
 
 
 def _signed(term: float | str, negative: bool) -> float | str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from cmlang.diagnostics import Place, Report
+from cmlang.diagnostics import Place, Report, error
 from cmlang.tables.grid import Cell, text_of
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
 from cmlang.text import exact, literal
@@ -63,6 +63,24 @@ def is_negative(weight: float | str) -> bool:
     return weight < 0 if isinstance(weight, float) else bool(re.match(r"(\w+\()?-", weight))
 
 
+def read_signs(cells: Sequence[Cell], place: Callable[[int], Place]) -> list[str]:
+    """For each cell + or -, or "" where it gives no sign."""
+    signs = {}
+    for cell in dict.fromkeys(cells):
+        key = word_key(cell).removesuffix(".0")
+        signs[cell] = {"1": "+", "+1": "+", "-1": "-"}.get(key) or sign_of(cell) or ""
+        if not (signs[cell] or key == "0" or is_missing(cell)):
+            raise error(f'"{text_of(cell)}" is not a sign', place(cells.index(cell)), "write + or -")
+    return list(map(signs.__getitem__, cells))
+
+
+def signed(weight: float | str, sign: str, place: Place) -> float | str:
+    """Beside a minus sign, a weight may be written as a size or as a negative number."""
+    if sign == "+" and is_negative(weight):
+        raise error("this weight is negative, but its sign is positive", place, "change one of them")
+    return negated(weight) if weight and sign == "-" and not is_negative(weight) else weight
+
+
 def spread(numbers: Sequence[float], triangle: str = "peak_tri") -> str | None:
     """Two ascending numbers as a range, or three as a triangle. Who writes low, mid, high means mid."""
     if list(numbers) != sorted(numbers) or len(numbers) not in (2, 3):
@@ -91,6 +109,11 @@ def _worded(cell: Cell) -> float | str | None:
 
 def is_weight(cell: Cell) -> bool:
     return is_number(cell) or _worded(cell) is not None
+
+
+def is_link(cell: Cell) -> bool:
+    """Whether a cell that is not 0 gives a link, whatever the other cells hold."""
+    return not is_missing(cell) and (is_number(cell) or bool(_worded(cell)))
 
 
 def read_weights(

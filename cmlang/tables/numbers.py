@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -141,7 +141,9 @@ class NumberReader:
         """The quick way for a column in which Python reads every cell, and some cell proves the point."""
         with suppress(ValueError, TypeError):
             values = np.fromiter(cells, np.float64, len(cells))
-            texts = [cell for cell in cells if type(cell) is str]
+            texts = cast(Sequence[str], cells)
+            if not self.grid.separator:
+                texts = [cell for cell in cells if type(cell) is str]
             dotted = (text.strip(" +-") for text in texts if "." in text)
             joined = "".join(texts)
             proved = "." not in joined or not all(map(_EITHER_WAY.fullmatch, dotted))

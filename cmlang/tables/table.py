@@ -28,7 +28,8 @@ def key_of(text: str) -> str:
 
 def first_rows(grid: Grid) -> list[int]:
     """Those among which the header is sought."""
-    return list(islice((at for at, row in enumerate(grid.rows) if filled(row)), MOST_TITLE_ROWS))
+    rows = (at for at, row in enumerate(grid.rows) if not all(map(is_blank, row)))
+    return list(islice(rows, MOST_TITLE_ROWS))
 
 
 def holds_any(grid: Grid, wanted: Collection[str]) -> bool:
@@ -72,18 +73,19 @@ class Table:
         """
         self.grid, self.header_row, self.number_reader = grid, header_row, numbers
         self._shift, self._is_entry = shift, is_entry
+        self._first_rows: dict[int, dict[Cell, int]] = {}
         written = grid.rows[header_row] if header_row >= 0 else ()
         self.header = [""] * shift + list(map(text_of, written))
         self.keys = list(map(key_of, self.header))
-        # Most rows are settled by their first cell, which keeps a million of them quick.
+        # Most rows are settled by their first character, which keeps a million of them quick.
         self.rows = [
             at
-            for at, row in enumerate(grid.rows)
-            if at > header_row
-            and row
+            for at, row in enumerate(islice(grid.rows, header_row + 1, None), header_row + 1)
+            if row
             and row != written
             and (
                 type(first := row[0]) is not str
+                or (first and first[0].isalnum())
                 or first.lstrip("-")[:1].isalnum()
                 or not self._is_filler(row)
             )
@@ -113,15 +115,19 @@ class Table:
             or self._is_entry(self.grid.rows[row])
         ):
             return False
-        above = (self.grid.cell(each, columns[0]) for each in self.rows[:-1])
-        if first in above:
-            return False
-        if _NOTE.match(text) or (len(columns) == 1 and sum(map(bool, self.keys)) > 1):
-            return True
         # A remark with commas in it falls into several cells, of which none is a number.
         apart = row - 1 > self.header_row and not filled(self.grid.rows[row - 1])
         prose = " " in text and len(self.rows) > 1 and not any(map(is_number, self.grid.rows[row]))
-        return prose and apart and (len(columns) < sum(map(bool, self.keys)) or text.endswith(":"))
+        width = sum(map(bool, self.keys))
+        remark = len(columns) == 1 < width or (
+            prose and apart and (len(columns) < width or text.endswith(":"))
+        )
+        return bool(remark or _NOTE.match(text)) and self._first_row_with(first, columns[0]) == row
+
+    def _first_row_with(self, cell: Cell, column: int) -> int:
+        if column not in self._first_rows:
+            self._first_rows[column] = {self.grid.cell(row, column): row for row in reversed(self.rows)}
+        return self._first_rows[column][cell]
 
     def drop_units_row(self) -> None:
         """A row of units or subtitles under the header has text above a column's numbers, and no number."""
@@ -146,8 +152,11 @@ class Table:
         return None
 
     def cells(self, column: int) -> list[Cell]:
-        rows = map(self.grid.rows.__getitem__, self.rows)
-        return [row[column] if column < len(row) else "" for row in rows]
+        rows = self.grid.rows
+        try:
+            return [rows[row][column] for row in self.rows]
+        except IndexError:
+            return [self.grid.cell(row, column) for row in self.rows]
 
     def texts(self, column: int) -> list[str]:
         return each_distinct(text_of, self.cells(column))

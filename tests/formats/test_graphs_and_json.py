@@ -43,6 +43,12 @@ def test_a_sign_beside_a_graphml_weight_counts(tmp_path, sign):
     assert weights(model) == {("Heavy rain", "n1"): -0.25, ("n1", "Heavy rain"): -0.5}
 
 
+def test_a_graphml_sign_that_is_not_understood_is_refused(tmp_path):
+    key = '<key id="s" for="edge" attr.name="sign" attr.type="string"><default>inhibits</default></key>'
+    path = written(tmp_path, "map.graphml", GRAPH.replace("<graph ", key + "<graph "))
+    assert '"inhibits" is not a sign' in refusal(path)
+
+
 def our_json(tmp_path, link, **top):
     links = [{"from": "a", "to": "b", "weight": 0.5} | link]
     data = {"format": 1, "concepts": [{"name": "a"}, {"name": "b"}], "links": links} | top
