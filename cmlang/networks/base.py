@@ -116,6 +116,8 @@ class Solver(BlockKind, ABC):
 
     # The keys of its result that sum it up.
     headlines: ClassVar[tuple[str, ...]] = ()
+    # The words that may head its tables' columns, which tell a header from a title above it.
+    headers: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod
     def solve(self, network: Network, report: Report) -> Details: ...
@@ -142,7 +144,8 @@ class Kind(BlockKind, ABC):
     in_ensembles: ClassVar[bool] = True
     # False where a row that came twice would vouch for itself.
     repeats_rows: ClassVar[bool] = True
-    # True if it answers for a row with missing values, which reach it as NaN.
+    # True if it answers for a row with missing values, which reach it as NaN. Such a kind treats its
+    # targets as it does its inputs, so they may be words after `predict` too.
     fills_gaps: ClassVar[bool] = False
 
     def reads(self, network: Network) -> tuple[Input, ...]:

@@ -66,7 +66,9 @@ class Coding(NamedTuple):
         return raw
 
     def coded(self, raw: Floats) -> Floats:
-        return (raw - self.centre) / self.scale
+        coded = raw - self.centre
+        coded /= self.scale
+        return coded
 
     def raw_targets(self, columns: Columns, rows: Ints) -> Floats:
         if self.classes:

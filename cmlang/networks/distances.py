@@ -28,6 +28,27 @@ def nearest(x: Any, centres: Any) -> Ints:
     return np.concatenate([close.argmax(axis=1) for _, close in closeness(x, centres)])
 
 
+def _two_nearest(x: Any, centres: Any) -> tuple[Ints, Floats]:
+    """Also the least difference in closeness among each row's three nearest."""
+    best, top = np.empty((3, len(x)), dtype=np.intp), np.empty((3, len(x)))
+    for rows, close in closeness(x, centres):
+        each = np.arange(len(close))
+        for rank in range(3):
+            best[rank, rows] = found = close.argmax(axis=1)
+            top[rank, rows], close[each, found] = close[each, found], -np.inf
+    return best[:2], np.minimum(top[0] - top[1], top[1] - top[2])
+
+
+def two_nearest(x: Floats, centres: Floats) -> Ints:
+    """2 x rows. Single precision is twice as fast, and serves for the rows that its rounding cannot sway."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        best, leads = _two_nearest(x.astype(np.float32), centres)
+    squares = np.einsum("ij,ij->i", x, x) + 2 * np.einsum("ij,ij->i", centres, centres).max()
+    doubtful = ~(leads > (x.shape[1] + 3) * 2.0**-24 * squares)
+    best[:, doubtful] = _two_nearest(x[doubtful], centres)[0]
+    return best
+
+
 def sums_by(labels: Ints, values: Any, count: int) -> Floats:
     """count x columns."""
     if count <= values.shape[1] and count * len(labels) <= _BLOCK_CELLS:

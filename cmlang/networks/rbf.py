@@ -1,6 +1,7 @@
 """The radial basis network: Gaussian units at cluster centres and a straight line, read out by ridge."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from cmlang.networks.distances import k_means, squared_distances
 from cmlang.text import counted
 
 # Widths are in units of sqrt(inputs), the typical size of a standardised row.
-_WIDTHS, _RIDGES = 2.0 ** np.arange(-3, 2.1, 0.75), np.geomspace(1e-8, 1e2, 21)
+# The best of them is then tried a little narrower and wider.
+_WIDTHS, _FINER = 2.0 ** np.array([-2.25, -0.75, 0.75]), 2**0.75
+_RIDGES = np.geomspace(1e-8, 1e2, 21)
 # The width and ridge are chosen on at most this many rows.
 _MOST_ROWS = 3_000
 
@@ -25,18 +28,27 @@ class RbfSettings(Common):
     )
 
 
+class _Trial(NamedTuple):
+    error: float
+    width: float
+    ridge: float
+    basis: Floats
+
+
 def _features(x: Floats, squares: Floats, width: float) -> Floats:
     return np.column_stack([np.ones(len(x)), x, np.exp(-np.minimum(squares / (2 * width**2), 300))])
 
 
 def _basis(centres: Floats, between: Floats, width: float) -> Floats:
     """Turns features into ones whose plain ridge is kernel ridge regression on the centres."""
+    from scipy.linalg import lapack
+
     count = centres.shape[1] + 1
-    sizes, axes = np.linalg.eigh(_features(centres, between, width)[:, count:])
-    kept = sizes > 1e-10 * sizes[-1]
-    basis = np.zeros((count + len(centres), count + kept.sum()))
+    # Cholesky with pivots leaves out the units that the others all but give. It counts from 1.
+    factor, order, rank, _ = lapack.dpstrf(_features(centres, between, width)[:, count:], tol=1e-9)
+    basis = np.zeros((count + len(centres), count + rank))
     basis[:count, :count] = np.diag([10.0, *[0.3 / np.sqrt(count)] * (count - 1)])
-    basis[count:, count:] = axes[:, kept] / np.sqrt(sizes[kept])
+    basis[count - 1 + order[:rank], count:] = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
     return basis
 
 
@@ -46,8 +58,8 @@ def _left_out_errors(features: Floats, y: Floats) -> Floats:
     turned, shrink = features @ axes, 1 / (sizes.clip(0)[:, None] + _RIDGES)
     spare = 1 - turned**2 @ shrink
     errors = np.zeros(len(_RIDGES))
-    for target in y.T:
-        misses = target[:, None] - turned @ (shrink * (turned.T @ target)[:, None])
+    for target, pull in zip(y.T, y.T @ turned, strict=True):
+        misses = target[:, None] - turned @ (shrink * pull[:, None])
         errors += np.mean((misses / spare.clip(1e-6)) ** 2, axis=0) / y.shape[1]
     # Where a row all but fits itself, its left-out error is lost in rounding.
     return np.where(spare.min(axis=0) > 1e-5, errors, np.inf)
@@ -64,14 +76,18 @@ class Rbf(Kind):
         squares, between = (
             np.vstack([each for _, each in squared_distances(rows, centres)]) for rows in (x[some], centres)
         )
-        tried = []
-        for width in [settings.width] if settings.width else (_WIDTHS * np.sqrt(x.shape[1])).tolist():
-            errors = _left_out_errors(
-                _features(x[some], squares, width) @ _basis(centres, between, width), y[some]
-            )
-            tried.append((errors.min(), width, float(_RIDGES[errors.argmin()])))
-        _, width, ridge = min(tried)
-        basis = _basis(centres, between, width)
+
+        def tried(width: float) -> _Trial:
+            basis = _basis(centres, between, width)
+            errors = _left_out_errors(_features(x[some], squares, width) @ basis, y[some])
+            return _Trial(errors.min(), width, float(_RIDGES[errors.argmin()]), basis)
+
+        if settings.width:
+            best = tried(settings.width)
+        else:
+            best = min(map(tried, (_WIDTHS * np.sqrt(x.shape[1])).tolist()))
+            best = min(best, tried(best.width / _FINER), tried(best.width * _FINER))
+        _, width, ridge, basis = best
         gram, pull = ridge * np.eye(basis.shape[1]), np.zeros((basis.shape[1], y.shape[1]))
         for rows, block in squared_distances(x, centres):
             features = _features(x[rows], block, width) @ basis

@@ -38,13 +38,12 @@ class Regression(Kind):
         return settings.intercept or not first_text
 
     def train(self, lesson: Lesson) -> Learned:
-        from statsmodels.regression.linear_model import OLS
-
         intercept, target = lesson.network.settings.intercept, lesson.y[:, 0]
         names, design, root = checked_design(lesson, intercept)
-        # statsmodels' own standard errors, and its default solver, lose every digit on NIST's Filip.
+        # By QR, since a pseudo-inverse loses every digit on NIST's Filip.
         lengths = 2.0 ** np.frexp(np.linalg.norm(design, axis=0))[1]
-        weights = OLS(target, design / lengths, hasconst=intercept).fit(method="qr").params / lengths
+        q, r = np.linalg.qr(design / lengths)
+        weights = np.linalg.solve(r, q.T @ target) / lengths
         residuals, spare = target - design @ weights, len(design) - len(names)
         sd = float(np.sqrt(residuals @ residuals / spare)) if spare else np.nan
         details = inference(names, weights, sd * np.linalg.norm(root, axis=1), spare)

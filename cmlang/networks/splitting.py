@@ -12,6 +12,8 @@ def in_time_order(network: Network) -> bool:
 
 def held_out(network: Network, rows: Ints, count: int, classes: Ints | None, stream: int) -> Flags:
     """The last `count` of these rows in time, or else a random choice with each class in its proportion."""
+    if not count:
+        return np.zeros(len(rows), dtype=bool)
     if in_time_order(network):
         return network.frame.clock.last_rows(rows, count)
     # numpy pads a seed with zeros: without the 1, data drawn from the same seed would decide its own split.

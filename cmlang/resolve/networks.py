@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from cmlang import limits
 from cmlang.diagnostics import Report, Span, already_reported, error
 from cmlang.ir.learning import Input, Network, Strongest
 from cmlang.ir.settings import Setting, SettingType, declared
-from cmlang.networks.base import Kind
+from cmlang.networks.base import Kind, Solver
 from cmlang.networks.kinds import KINDS, block_kind
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.data import Data
@@ -77,7 +77,7 @@ def _network(block: Block, data: Data, seed: int, included: bool, report: Report
     if not isinstance(kind, Kind):
         if report.error_count > errors:
             raise already_reported()
-        tables = _tables(block.name, lines, declared(kind.settings), data, report)
+        tables = _tables(block.name, lines, cast(Solver, kind), data, report)
         first, span = next(iter(tables.values())), block.name.span
         network = Network(
             *(block.kind.text, block.name.text, span, settings, places, first),
@@ -128,17 +128,14 @@ def _network(block: Block, data: Data, seed: int, included: bool, report: Report
     return replace(network, members=_members(network, lines.blocks, report)) if kind.has_members else network
 
 
-def _tables(
-    name: Name, lines: Lines, known: dict[str, Setting], data: Data, report: Report
-) -> dict[str, Frame]:
+def _tables(name: Name, lines: Lines, solver: Solver, data: Data, report: Report) -> dict[str, Frame]:
     given, tables = {line.name.text: line for line in lines.settings}, {}
-    for key, (kind, _) in known.items():
-        if kind.kind == "table" and key not in given:
+    for key in (key for key, each in declared(solver.settings).items() if each.type.kind == "table"):
+        if key not in given:
             raise error(
                 f"this block does not name its {key}", name.span, f'add a line such as: {key} = "{key}.csv"'
             )
-        if kind.kind == "table":
-            tables[key] = data.table(given[key], kind.words.keys(), report).frame
+        tables[key] = data.table(given[key], solver.headers, report).frame
     return tables
 
 

@@ -1,5 +1,6 @@
 """Kohonen's self-organising map."""
 
+import gc
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from cmlang.ir.learning import Network
 from cmlang.ir.settings import YES_OR_NO, SettingType, setting, words
 from cmlang.networks.base import Common, Details, Kind, Learned, Lesson, Listing, State
 from cmlang.networks.coding import Coding
-from cmlang.networks.distances import closeness
+from cmlang.networks.distances import two_nearest
 from cmlang.networks.som.clusters import portraits, unit_clusters
 from cmlang.networks.som.grid import Grid
 from cmlang.networks.som.showing import described, pictured
@@ -43,14 +44,11 @@ def _size(x: Floats) -> float:
 def _placed(x: Floats, weights: Floats) -> tuple[Ints, Floats]:
     """Each row's nearest and second nearest unit, as 2 x rows, and its distance from the nearest."""
     centre, size = weights.mean(axis=0), _size(weights)
-    x, weights = (x - centre) / size, (weights - centre) / size
-    best, distances = np.empty((2, len(x)), dtype=np.intp), np.empty(len(x))
-    for rows, close in closeness(x, weights):
-        best[0, rows] = close.argmax(axis=1)
-        close[np.arange(len(close)), best[0, rows]] = -np.inf
-        best[1, rows] = close.argmax(axis=1)
-        distances[rows] = np.linalg.norm(x[rows] - weights[best[0, rows]], axis=1)
-    return best, size * distances
+    x, weights = x - centre, (weights - centre) / size
+    x /= size
+    best = two_nearest(x, weights)
+    x -= weights[best[0]]
+    return best, size * np.sqrt(np.einsum("ij,ij->i", x, x))
 
 
 def _errors(x: Floats, weights: Floats, grid: Grid) -> tuple[Ints, Details]:
@@ -67,6 +65,19 @@ def _u_matrix(weights: Floats, grid: Grid) -> Floats:
     one, other = grid.pairs(corners=True)
     ends, gaps = np.append(one, other), np.tile(np.linalg.norm(weights[one] - weights[other], axis=1), 2)
     return np.bincount(ends, gaps, grid.units) / np.bincount(ends, minlength=grid.units)
+
+
+def _row_records(labels: list[str], winners: Ints, clusters: Ints, grid: Grid) -> list[Details]:
+    units, numbers = [list(divmod(unit, grid.columns)) for unit in range(grid.units)], clusters.tolist()
+    # So many new dictionaries would make the collector walk the whole table, several times over.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        placed = zip(labels, winners.tolist(), strict=True)
+        return [{"name": name, "unit": units[at], "cluster": numbers[at]} for name, at in placed]
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Som(Kind):
@@ -88,8 +99,6 @@ class Som(Kind):
         sized, history = (batch if settings.train == "batch" else online)(x, grid, settings.epochs, random)
         winners, errors = _errors(lesson.x, weights := sized * size, grid)
         clusters, labels = unit_clusters(x, winners, sized, settings.clusters, random), lesson.labels
-        units = [list(divmod(unit, columns)) for unit in range(grid.units)]
-        placed = zip(labels, winners.tolist(), (clusters[winners] + 1).tolist(), strict=True)
         details = errors | {
             "grid": [rows, columns],
             "shape": settings.shape,
@@ -103,7 +112,7 @@ class Som(Kind):
             "u_matrix": (size * _u_matrix(sized, grid)).reshape(rows, columns).tolist(),
             "unit_clusters": (clusters + 1).reshape(rows, columns).tolist(),
             "clusters": portraits(x, clusters[winners], labels, coding._replace(scale=size * coding.scale)),
-            "rows": [{"name": name, "unit": units[at], "cluster": cluster} for name, at, cluster in placed],
+            "rows": _row_records(labels, winners, clusters + 1, grid),
         }
         return Learned({"weights": weights, "clusters": clusters + 1, "grid": list(grid)}, details)
 

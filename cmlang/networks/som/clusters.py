@@ -67,19 +67,24 @@ def unit_clusters(
 def portraits(x: Floats, clusters: Ints, labels: list[str], coding: Coding) -> list[Details]:
     """`clusters` has one for each row. Means are in the data's units."""
     found = []
-    names, overall = coding.names, x.mean(axis=0)
-    sd = np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    # Measured from one of the rows, so that a constant input is exactly 0.
+    names, origin, x = coding.names, x[0], x - x[0]
+    overall = x.mean(axis=0)
+    sd = np.sqrt((np.einsum("ij,ij->j", x, x) / len(x) - overall**2).clip(0))
     for cluster in range(clusters.max() + 1):
         rows = np.flatnonzero(clusters == cluster)
-        mean = (own := x[rows]).mean(axis=0)
-        apart = (mean - overall) / sd
+        mean = (own := x.take(rows, axis=0)).mean(axis=0)
+        apart = (mean - overall) / np.where(sd > 0, sd, np.inf)
+        own -= mean
         order = np.argsort(-np.abs(apart), kind="stable").tolist()
-        typical = rows[np.argsort(((own - mean) ** 2).sum(axis=1), kind="stable")[:3]]
+        typical = rows[np.argsort(np.einsum("ij,ij->i", own, own), kind="stable")[:3]]
         found.append(
             {
                 "cluster": cluster + 1,
                 "size": len(rows),
-                "means": dict(zip(names, (coding.centre + coding.scale * mean).tolist(), strict=True)),
+                "means": dict(
+                    zip(names, (coding.centre + coding.scale * (origin + mean)).tolist(), strict=True)
+                ),
                 "high": [names[at] for at in order if apart[at] > _STANDS_OUT],
                 "low": [names[at] for at in order if apart[at] < -_STANDS_OUT],
                 "typical": [labels[row] for row in typical.tolist()],

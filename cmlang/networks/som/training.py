@@ -51,12 +51,13 @@ def _error(x: Any, weights: Any) -> float:
 def batch(x: Floats, grid: Grid, epochs: int, random: np.random.Generator) -> tuple[Floats, list[float]]:
     """Each unit becomes the mean of the rows that it and its neighbours win. Also the error by epoch."""
     centre = x.mean(axis=0)
+    single = np.ones((len(x), x.shape[1] + 1), np.float32)
+    np.subtract(x, centre, out=single[:, :-1])
     weights, history = _start(x, grid) - centre, []
-    single = np.column_stack([x - centre, np.ones(len(x))]).astype(np.float32)
     for epoch, width in enumerate(_widths(grid, epochs)):
         size = max(_FEWEST_SAMPLED, int(_ROWS_IN_A_NEIGHBOURHOOD * grid.units / (2 * np.pi * width**2)))
         sampled = len(x) > 1.5 * size and epoch < epochs - 1
-        rows = single[random.choice(len(x), size, replace=False)] if sampled else single
+        rows = single.take(random.choice(len(x), size, replace=False), axis=0) if sampled else single
         winners = nearest(rows[:, :-1], weights := weights.astype(np.float32))
         history.append(_error(rows[:, :-1], weights[winners]))
         sums = grid.smoothed(sums_by(winners, rows, grid.units), width)

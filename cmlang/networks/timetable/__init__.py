@@ -23,7 +23,7 @@ from cmlang.text import counted
 if TYPE_CHECKING:
     from cmlang.networks.timetable.training import Outcome
 
-_TABLE = SettingType("table", words=dict.fromkeys(word for names in HEADERS.values() for word in names))
+_TABLE = SettingType("table")
 
 
 @dataclass(frozen=True)
@@ -113,6 +113,7 @@ def _warn_if_out_of_reach(line: Line, train: Train, report: Report) -> None:
 class Timetable(Solver):
     settings = TimetableSettings
     headlines = ("error", "arrived")
+    headers = frozenset(word for names in HEADERS.values() for word in names)
 
     def check(self, network: Network) -> None:
         settings = network.settings
