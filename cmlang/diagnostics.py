@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 from types import TracebackType
 from typing import Literal, NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ from cmlang import limits
 from cmlang.text import printable, width
 
 _EXCERPT_WIDTH = 100
+_STRETCH = 4096
 
 
 class Location(NamedTuple):
@@ -70,6 +71,16 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
+    @cached_property
+    def _lines_before(self) -> list[int]:
+        """For each stretch of the text. Listing the starts of five million lines would take seconds."""
+        starts = range(0, len(self.text), _STRETCH)
+        return [0, *accumulate(self.text.count("\n", start, start + _STRETCH) for start in starts)]
+
+    def line_of(self, offset: int) -> int:
+        stretch = offset // _STRETCH
+        return 1 + self._lines_before[stretch] + self.text.count("\n", stretch * _STRETCH, offset)
+
 
 class Span(NamedTuple):
     source: Source
@@ -84,10 +95,9 @@ class Span(NamedTuple):
         return Span(self.source, self.start, last.end)
 
     def locate(self) -> Location:
-        starts = self.source.line_starts
-        line = bisect_right(starts, self.start)
-        begin = starts[line - 1]
-        text = self.source.text[begin : starts[line] - 1 if line < len(starts) else None]
+        whole, line = self.source.text, self.source.line_of(self.start)
+        begin, end = whole.rfind("\n", 0, self.start) + 1, whole.find("\n", self.start)
+        text = whole[begin : end if end >= 0 else None]
         column = self.start - begin
         marked = column, min(self.end - begin, len(text))
         return Location(self.source.name, 0 if self.source.generated else line, column + 1, text, marked)

@@ -8,6 +8,8 @@ USE_DEPTH = 50
 WITH_DEPTH = 50
 DELAY = 1_000
 PERIODS = 1_000
+# The size of the number that names a period.
+PERIOD_NUMBER = 1_000_000_000
 STEPS = 100_000
 # In one network: its inputs, inputs x rows, the words of one column, and a power.
 INPUTS = 5_000

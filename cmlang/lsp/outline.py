@@ -13,7 +13,7 @@ from cmlang.diagnostics import CmError, FilePlace, Place, Report, Source, Span
 from cmlang.formats.selection import FOREIGN_SUFFIXES, Selection
 from cmlang.lsp.roles import Line, Role, Word, words
 from cmlang.resolve.cursor import Cursor
-from cmlang.resolve.documents import open_all
+from cmlang.resolve.documents import open_all, selection_of
 from cmlang.resolve.includes import named_path
 from cmlang.resolve.panel_members import OPTIONS, matching_files
 from cmlang.sources import identity_of, read_source
@@ -82,12 +82,11 @@ class Outline:
 def _uses(cursor: Cursor, line: Line) -> Iterator[Use]:
     source, in_panel = cursor.line.source, line.block == "panel"
     if in_panel:
-        folder, pattern = Path(source.name).parent, cursor.string().replace("\\", "/")
+        folder, pattern = Path(source.name).parent, cursor.path()
         paths = [folder / file for file in matching_files(folder, pattern, cursor.line)]
     else:
         paths = [named_path(cursor, source)]
-    given, _ = cursor.options(OPTIONS)
-    selection = Selection(None, given.get("sheet"), given.get("except", ()), given.get("decimal"), in_panel)
+    selection = selection_of(cursor.options(OPTIONS)[0], None, in_panel)
     return (Use(path, selection, line) for path in paths)
 
 

@@ -11,8 +11,7 @@ from cmlang.lsp.roles import NAMED, Role, Word
 from cmlang.resolve.concepts import ConceptTable
 from cmlang.resolve.data import Data
 from cmlang.resolve.documents import Opened
-from cmlang.resolve.includes import Gatherer
-from cmlang.resolve.model import resolve
+from cmlang.resolve.model import gather
 from cmlang.sources import RESOURCES, identity_of
 from cmlang.syntax.items import name_text
 from cmlang.syntax.parser import parse
@@ -116,10 +115,7 @@ def _check_columns(model: list[Included], old: str, new: str) -> None:
     bound = {word.line.owner for word in named if (word.line.head, word.role) == ("column", "concept")}
     try:
         report = Report()
-        main = Opened(parse(own[0].source, report))
-        files = Gatherer(
-            main, (), lambda member, chain: resolve(member, {}, Report(), chain).map, report
-        ).files
+        files = gather(Opened(parse(own[0].source, report)), report)
         labels = ConceptTable(files, report).labels()
         data = Data(files, lambda: labels, report)
         sources = [data.chosen(name, place, "") for name, place in tables.items()]

@@ -45,7 +45,8 @@ def read_block(name: str, scenarios: Scenarios, goal_overrides: Mapping[str, Cla
 
 def _is_grid(axes: list[Axis], report: Report) -> bool:
     if (count := math.prod(len(axis.values) for axis in axes)) > limits.CASES:
-        message = f"these vary lines make {count:,} cases, past the limit of {limits.CASES:,}"
+        made = f"{count:,}" if count <= 10**12 else "over a trillion"
+        message = f"these vary lines make {made} cases, past the limit of {limits.CASES:,}"
         report.error(message, axes[-1].place, "use fewer values, or split the block")
         return False
     errors = report.error_count

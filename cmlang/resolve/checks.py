@@ -38,8 +38,10 @@ def check_settings(settings: MapSettings, own: Mapping[str, Place], report: Repo
 def check_map(map: Map, places: Mapping[str, Place], report: Report) -> None:
     """`places` has the line of each setting that is in force."""
     concepts, settings = map.concepts, map.settings
-    for at in np.flatnonzero(~np.isnan(concepts.value)).tolist():
-        check_value(map, at, float(concepts.value[at]), concepts[at].places["value"], report)
+    values, low = concepts.value, concepts.low
+    doubtful = np.where(np.isfinite(low), (values < low) | (values > concepts.high), np.abs(values) > 1)
+    for at in np.flatnonzero(doubtful).tolist():
+        check_value(map, at, float(values[at]), concepts[at].places["value"], report)
     _check_history(map, report)
     groups = sorted({EVERYONE}.union(*(panel.groups for panel in map.panels)))
     if settings.members is not None and (settings.members not in groups or not map.panels):
@@ -53,11 +55,13 @@ def check_map(map: Map, places: Mapping[str, Place], report: Report) -> None:
 
 def _check_history(map: Map, report: Report) -> None:
     """Only as far back as a link reads it."""
+    if not map.concepts.histories:
+        return
+    longest = np.zeros(len(map.concepts), dtype=np.intp)
+    np.maximum.at(longest, map.links.source, map.links.delay)
     for at, history in map.concepts.histories.items():
         name, place = spell(map.concepts.names[at]), map.concepts[at].places["history"]
-        for ago, value in enumerate(
-            history[: map.links.delay[map.links.source == at].max(initial=0)], start=1
-        ):
+        for ago, value in enumerate(history[: longest[at]], start=1):
             if np.isnan(value):
                 when = f"{counted(ago, 'step')} before the start"
                 message = f"the data lack {name} for {when}, which a delayed link reads"

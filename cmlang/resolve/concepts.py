@@ -1,8 +1,9 @@
 """Gathers each concept from its `concept` and `set` lines, across files, and orders the layers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Iterable, Sequence
+from heapq import merge
+from itertools import pairwise, repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from cmlang.resolve.lines import LAYER, Lines
 from cmlang.resolve.names import Names
 from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_squash
+from cmlang.syntax.census import past_limit
 from cmlang.syntax.tree import ConceptRows, Name
 from cmlang.text import spell
 
@@ -53,6 +55,7 @@ OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "note": Cursor.string,
     "position(": _position,
 }
+_NOWHERE = FilePlace("")
 _FIELDS = {"": "label", "=": "value", "in": "range", "position(": "position"}
 
 
@@ -63,7 +66,9 @@ class ConceptTable:
         self.files, self.report = files, report
         self.overrides = [file.overrides for file in files]
         self.doubtful = set[str]().union(*(file.lines.doubtful for file in files))
-        self.declared: dict[str, dict[int, Place]] = defaultdict(dict)
+        # Where each concept is declared in the last file that does so, and in the file that is being read.
+        self.declared: dict[str, Place] = {}
+        self._own: dict[str, Place] = {}
         self.claims: dict[str, list[tuple[str, Claim[Any]]]] = defaultdict(list)
         self.needs_value: dict[str, Place] = {}
         self.gaps: dict[str, Diagnostic] = {}
@@ -74,30 +79,31 @@ class ConceptTable:
             self._read_file(owner, file.lines)
 
     def _read_file(self, owner: int, lines: Lines) -> None:
+        self._own = {}
         for rows in lines.concept_rows:
             self._add_rows(owner, rows)
-        declarations: list[tuple[Cursor, Name | None]] = [
-            (cursor, None) for cursor in lines.cursors("concept")
+        declarations: list[Iterable[tuple[Cursor, Name | None]]] = [
+            zip(lines.stream("concept"), repeat(None))
         ]
         for block in lines.blocks:
             if block.kind.text == "layer":
                 inside = Lines(block.body, LAYER, self.report)
                 self.doubtful |= inside.doubtful
-                declarations += [(cursor, block.name) for cursor in inside.cursors("concept")]
+                declarations.append(zip(inside.stream("concept"), repeat(block.name)))
                 if block.name:
                     self.layers[owner].append(block.name)
                 elif block.intact:
                     self.report.error(
                         "this layer has no name", block.kind.span, "for example: layer levers {"
                     )
-        for cursor, layer in sorted(declarations, key=lambda each: each[0].line.start):
+        for cursor, layer in merge(*declarations, key=lambda each: each[0].line.start):
             try:
                 self._declare(cursor, owner, layer)
             except CmError as fault:
                 self._abandon(cursor, fault)
                 if len(self.declared) > limits.CONCEPTS:
                     self.report.stop_on_errors()
-        for cursor in lines.cursors("set"):
+        for cursor in lines.stream("set"):
             if len(cursor.items) > 1 and isinstance(cursor.items[1], Name) and cursor.accept("from"):
                 self.rows_of_data.append((owner, cursor))
                 continue
@@ -112,11 +118,11 @@ class ConceptTable:
                 self.set_value(name, Claim(owner, value, cursor.line))
 
     def _add_rows(self, owner: int, rows: ConceptRows) -> None:
-        self.declared.update({name: {} for name in rows.order if name not in self.declared})
-        if len(self.declared) > limits.CONCEPTS:
-            raise error(f"past the limit of {limits.CONCEPTS:,} concepts", rows.span, "split the model")
+        self.declared.update({name: _NOWHERE for name in rows.order if name not in self.declared})
+        self._check_count(rows.span)
         for name, place, options in rows.rows:
-            if (first := self.declared[name].setdefault(owner, place)) is not place:
+            self.declared[name] = first = self._own.setdefault(name, place)
+            if first is not place:
                 self.report.error(
                     f"the concept {spell(name)} is given twice", place, "keep one", ("and here", first)
                 )
@@ -124,6 +130,10 @@ class ConceptTable:
                 self.claims[name].append(
                     (field, Claim(owner, tuple(value) if field == "position" else value, place))
                 )
+
+    def _check_count(self, place: Place) -> None:
+        if len(self.declared) > limits.CONCEPTS:
+            raise past_limit(limits.CONCEPTS, "concepts", place)
 
     def labels(self) -> dict[str, str | None]:
         """Every concept's name, with its label as the including file has it."""
@@ -164,18 +174,15 @@ class ConceptTable:
         names = []
         for _ in cursor.each():
             name = cursor.name("a concept's name")
-            if owner in self.declared[name.text]:
-                given_twice(
-                    f"the concept {spell(name.text)}", self.declared[name.text][owner], name.span, self.report
-                )
+            if (first := self._own.setdefault(name.text, name.span)) is not name.span:
+                given_twice(f"the concept {spell(name.text)}", first, name.span, self.report)
                 self.doubtful.add(name.text)
                 continue
             names.append(name.text)
-            self.declared[name.text][owner] = name.span
+            self.declared[name.text] = name.span
             if layer:
                 self.claims[name.text].append(("layer", Claim(owner, layer.text, name.span)))
-        if len(self.declared) > limits.CONCEPTS:
-            raise error(f"past the limit of {limits.CONCEPTS:,} concepts", cursor.line, "split the model")
+        self._check_count(cursor.line)
         values, places = cursor.options(OPTIONS)
         if len(names) > 1 and (single := places.get("=") or places.get("")):
             raise error("a list of concepts takes no value or label", single, "give each a line of its own")
@@ -199,10 +206,11 @@ class ConceptTable:
         claims.append(("set", claim))
 
     def finish(self) -> Names:
-        names = sorted(self.declared)
-        index = {name: at for at, name in enumerate(names)}
-        listing = np.array([index[name] for name in self.declared], dtype=np.intp)
-        concepts = Concepts(tuple(map(self._concept, names)), listing, self._layer_order())
+        self._own = {}
+        names = list(self.declared)
+        order = sorted(range(len(names)), key=names.__getitem__)
+        each = tuple(self._concept(names[at]) for at in order)
+        concepts = Concepts(each, np.argsort(order), self._layer_order())
         found = Names(concepts, self.doubtful)
         for name in self.settings_of_value:
             with self.report:
@@ -210,19 +218,17 @@ class ConceptTable:
         return found
 
     def _concept(self, name: str) -> Concept:
-        places_declared = self.declared[name]
-        place = places_declared[max(places_declared)] if places_declared else FilePlace("")
-        if name not in self.claims and name not in self.needs_value:
+        """Its claims are dropped, since a large map's would take as much memory as its concepts."""
+        place, given = self.declared[name], self.claims.pop(name, ())
+        if not given and name not in self.needs_value:
             return Concept(name, place)
-        claims = (
-            ("value" if field in ("set", "from") else field, claim) for field, claim in self.claims[name]
-        )
+        claims = [("value" if field in ("set", "from") else field, claim) for field, claim in given]
         won = winners(claims, self.overrides, lambda field: f"the {field} of {spell(name)}", self.report)
         if gap := self.gaps.get(name):
             if "value" not in won:
                 self.report.add(gap)
                 self.doubtful.add(name)
-            elif not any(field == "set" for field, _ in self.claims[name]):
+            elif not any(field == "set" for field, _ in given):
                 self.report.add(gap._replace(severity="warning", hint="the model's own value is used"))
         if name in self.needs_value and "value" not in won and name not in self.doubtful:
             self.report.error(

@@ -4,21 +4,25 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
+from cmlang import limits
 from cmlang.diagnostics import CmError, Span, error
 from cmlang.ir.blocks import When
 from cmlang.ir.maps import Bounds
-from cmlang.syntax.tree import Call, Item, Name, Number, Range, String, Symbol
+from cmlang.syntax.tree import Call, Item, Name, Number, Pair, Range, String, Symbol
 from cmlang.text import exact, one_of
 
 T = TypeVar("T")
 
 
 class Cursor:
-    """`usage` is an example of a right line, which serves as the hint."""
+    """`usage` is an example of a right line, which serves as the hint.
+
+    `subject` is the option or setting that is being read, if it is not the line's first word.
+    """
 
     def __init__(self, items: Sequence[Item], line: Span, usage: str) -> None:
         self.items, self.line, self.usage = items, line, usage
-        self.position = 0
+        self.position, self.subject = 0, ""
 
     @property
     def next(self) -> Item | None:
@@ -85,6 +89,9 @@ class Cursor:
     def string(self) -> str:
         return self.take(String, 'text in "double quotes"').value
 
+    def path(self) -> str:
+        return self.string().replace("\\", "/")
+
     def text(self) -> str:
         """A string, or one word or number without its quotes."""
         if isinstance(self.next, Number):
@@ -99,10 +106,10 @@ class Cursor:
 
     def number(self, low: float = float("-inf"), high: float = float("inf")) -> float:
         number = self.take(Number, "a number")
-        return _checked(number, low, high)
+        return self._checked(number, low, high)
 
     def whole(self, low: float, high: float) -> int:
-        return _whole(self.take(Number, "a whole number"), low, high)
+        return self._whole(self.take(Number, "a whole number"), low, high)
 
     def share(self, low: float, high: float) -> float:
         """95%, or 0.95."""
@@ -121,7 +128,7 @@ class Cursor:
             if slip:
                 raise slip
         written = self.take(Range, "a range")
-        low, high = (_checked(end, float("-inf"), float("inf")) for end in written[:2])
+        low, high = (self._checked(end, float("-inf"), float("inf")) for end in written[:2])
         if low > high:
             hint = f"write the smaller end first: {exact(high)}..{exact(low)}"
             raise error("this range runs backwards", written.span, hint)
@@ -132,17 +139,24 @@ class Cursor:
         written = self.next
         if isinstance(written, Range):
             self.bounds()
-            first, last = (_whole(end, -(10**9), 10**9) for end in written[:2])
+            first, last = (
+                self._whole(end, -limits.PERIOD_NUMBER, limits.PERIOD_NUMBER) for end in written[:2]
+            )
         else:
-            first = last = self.whole(-(10**9), 10**9)
+            first = last = self.whole(-limits.PERIOD_NUMBER, limits.PERIOD_NUMBER)
         return When(range(first, last + 1), self.last)
+
+    def inside(self, pair: Pair) -> "Cursor":
+        inside = Cursor(pair.items, self.line._replace(end=pair.span.end - 1), self.usage)
+        inside.subject = self.subject
+        return inside
 
     def call(self, what: str) -> tuple[Name, list[float]]:
         """A word, with any numbers in parentheses."""
         if isinstance(self.next, Name):
             return self.name(), []
         call = self.take(Call, what)
-        inside = Cursor(call.arguments.items, call.span._replace(end=call.span.end - 1), self.usage)
+        inside = self.inside(call.arguments)
         numbers = [inside.number() for _ in inside.each()]
         inside.end()
         return call.name, numbers
@@ -180,30 +194,43 @@ class Cursor:
             if word in values:
                 what = word.rstrip("(") or "the text in quotes"
                 raise error(f"{what} is given twice on this line", item.span, "keep one of them")
+            self.subject = word.rstrip("(") if word[:1].isalpha() else ""
             values[word] = readers[word](self)
             places[word] = item.span.to(self.last)
         return values, places
+
+    def _checked(self, number: Number, low: float, high: float) -> float:
+        if not number.percent and low <= number.value <= high:
+            return number.value
+        subject = self.subject or re.split(r"\W", self.line.text, maxsplit=1)[0]
+        if number.percent:
+            raise _percent_slip(number, subject)
+        if number.value < low:
+            raise error(f"this must be at least {exact(low)}", number.span, f"write {exact(low)} or more")
+        message = f"this is past the limit of {high:,.16g} for {subject}"
+        raise error(message, number.span, f"write {exact(high)} or less")
+
+    def _whole(self, number: Number, low: float, high: float) -> int:
+        if not self._checked(number, low, high).is_integer():
+            hint = f"write {round(number.value)}, for example"
+            raise error("this must be a whole number", number.span, hint)
+        return int(number.value)
+
+
+def _percent_slip(number: Number, subject: str) -> CmError:
+    is_change, written = number.span.text[0] in "+-", number.span.text
+    if subject in ("budget", "period_budget"):
+        amount = exact(max(0, 50 * is_change + number.value / 2))
+        hint = (
+            f"write the new amount: {written} {'on' if is_change else 'of'} a budget of 50 is {amount};"
+            f" to compare the two, write vary {subject} = 50, {amount} in the goal"
+        )
+        return error(f"{subject} is an amount, and not a percentage", number.span, hint)
+    hint = f"write {exact(number.value)} or {exact(number.value / 100)}, whichever is in the units you mean"
+    hint += f"; to change a concept by that share, write raise NAME by {written} in a scenario" * is_change
+    return error("% is only for shares and for raise", number.span, hint)
 
 
 def present(_: Cursor) -> bool:
     """The reader of an option that is one word."""
     return True
-
-
-def _checked(number: Number, low: float, high: float) -> float:
-    if number.percent:
-        hint = (
-            f"write {exact(number.value)} or {exact(number.value / 100)}, whichever is in the units you mean"
-        )
-        raise error("% is only for shares and for raise", number.span, hint)
-    if number.value < low:
-        raise error(f"this must be at least {exact(low)}", number.span, f"write {exact(low)} or more")
-    if number.value > high:
-        raise error(f"this is past the limit of {high:,.16g}", number.span, f"write {exact(high)} or less")
-    return number.value
-
-
-def _whole(number: Number, low: float, high: float) -> int:
-    if not _checked(number, low, high).is_integer():
-        raise error("this must be a whole number", number.span, f"write {round(number.value)}, for example")
-    return int(number.value)

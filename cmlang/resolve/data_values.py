@@ -155,7 +155,10 @@ def _rows_by_period(
 def _rows_by_step(
     source: DataSource, when: When | None, settings: MapSettings, line: Span
 ) -> list[tuple[range, int]]:
-    """The first row is for step 1, or for step 0 if its index says 0. The last lasts while a run settles."""
+    """The first row is for step 1, or the step that its index gives if that is 0 or no later than `at`.
+
+    The last lasts while a run settles.
+    """
     stamps, times = source.stamps, when.times if when else settings.times
     steps = positions(stamps)
     for row in (row for row in range(len(steps)) if steps[row] != row):
@@ -164,8 +167,8 @@ def _rows_by_step(
             f"a row is missing before {shown(stamps[row])}", place, "a hold needs a value for each step"
         )
     first = 0 if stamps[0] == 0 else 1
-    if when and isinstance(stamps[0], float) and stamps[0] == when.times.start:
-        first = when.times.start
+    if when and isinstance(stamps[0], float) and stamps[0].is_integer() and 0 <= stamps[0] <= times.start:
+        first = int(stamps[0])
     if (when or settings.steps) and first + len(stamps) < times.stop:
         message = f"{spell(source.name)} ends at step {first + len(stamps) - 1}, before step {times[-1]}"
         raise error(message, line, "add rows, or limit the hold with at")

@@ -1,9 +1,10 @@
 """Opens a file of any format as a syntax tree."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cmlang.diagnostics import Report, Source, error
+from cmlang.diagnostics import Place, Report, Source, error
 from cmlang.formats.selection import FOREIGN_SUFFIXES, Selection
 from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.settings import read_decimal
@@ -29,6 +30,11 @@ USE_OPTIONS = {
     "except": lambda cursor: tuple(cursor.text() for _ in cursor.each()),
     "decimal": read_decimal,
 }
+
+
+def selection_of(options: Mapping[str, Any], line: Place | None, in_panel: bool = False) -> Selection:
+    """From what USE_OPTIONS read."""
+    return Selection(line, options.get("sheet"), options.get("except", ()), options.get("decimal"), in_panel)
 
 
 def open_all(path: Path, selection: Selection, report: Report) -> list[Opened]:

@@ -1,6 +1,7 @@
 """Reads a goal's conditions, levers, aim and budgets."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, cast
 
@@ -17,12 +18,17 @@ from cmlang.resolve.scenarios import GOAL_SETTINGS, Draft
 from cmlang.text import counted, spell
 
 _LARGEST = limits.PLAN_MAGNITUDE
+_THOUSANDS = re.compile(r"= *\d\d?(,\d{3})+$")
 
 
 def _amounts(cursor: Cursor) -> Bounds:
     bounds = cursor.bounds()
     if max(-bounds.low, bounds.high) > _LARGEST:
-        raise error(f"this is past a plan's limit of {_LARGEST:g}", cursor.last, "use a larger unit")
+        raise error(
+            f"this is past a plan's limit of {_LARGEST:g} for {cursor.subject}",
+            cursor.last,
+            "use a larger unit",
+        )
     return bounds
 
 
@@ -76,12 +82,7 @@ def read_goal(
     for aim in aims[1:]:
         given_twice("the aim", aims[0].place, aim.place, report)
     if report.error_count == errors and lines.complete:
-        if not any(lines.cursors(word) for word in ("reach", "keep", "maximize", "minimize")):
-            report.error("this goal asks for nothing", draft.place, "add a line such as: reach rating >= 40")
-        if not lines.cursors("lever"):
-            report.error(
-                "this goal has no lever", draft.place, "add a line such as: lever staff step 0..20 cost 3"
-            )
+        _check_complete(draft, circumstances, bool(conditions or aims), bool(levers), report)
 
     claims = (claim for claim in draft.settings if claim[0] in GOAL_SETTINGS)
     given = winners(claims, {draft.number: frozenset()}, str, report) | dict(overrides)
@@ -101,6 +102,10 @@ def read_goal(
         )
         hint = "give one for all periods or one for each; a number has a decimal point, and no comma"
         report.error(message, given["period_budget"].place, hint)
+    elif settings.period_budget and _THOUSANDS.search(cast(Span, given["period_budget"].place).text):
+        message = f"this is read as {len(settings.period_budget)} budgets, one for each period"
+        hint = "a number has no thousands separator; in a list, put a space after each comma"
+        report.warn(message, given["period_budget"].place, hint)
     if (len(map.links) + len(map.concepts) + len(levers)) * periods > limits.PLAN_CELLS:
         message = f"(links + concepts + levers) x periods is past a goal's limit of {limits.PLAN_CELLS:,}"
         report.error(message, draft.place, "use fewer periods, or a smaller map")
@@ -115,6 +120,26 @@ def read_goal(
         settings,
         {name: cast(Span, claim.place) for name, claim in given.items()},
     )
+
+
+def _check_complete(
+    draft: Draft, circumstances: Scenario, asks: bool, has_lever: bool, report: Report
+) -> None:
+    if circumstances.replays and not (asks and has_lever):
+        other = spell(circumstances.replays[0])
+        message = f"with replays the plan of {other}, and takes in none of its conditions or levers"
+        hint = (
+            f"to plan for another budget, list the amounts in {other}, as in vary period_budget = 50, 40;"
+            " or copy its lines here in place of with"
+        )
+        report.error(message, draft.lines.cursors("with")[0].line, hint)
+        return
+    if not asks:
+        report.error("this goal asks for nothing", draft.place, "add a line such as: reach rating >= 40")
+    if not has_lever:
+        report.error(
+            "this goal has no lever", draft.place, "add a line such as: lever staff step 0..20 cost 3"
+        )
 
 
 def _settles(map: Map) -> bool:

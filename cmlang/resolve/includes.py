@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, Source, Span, error
-from cmlang.formats.selection import Selection
+from cmlang.diagnostics import CmError, Place, Report, Source, Span, already_reported, error
+from cmlang.formats.selection import FOREIGN_SUFFIXES
 from cmlang.ir.maps import Map
 from cmlang.resolve.cursor import Cursor
-from cmlang.resolve.documents import USE_OPTIONS, Opened, open_one
+from cmlang.resolve.documents import USE_OPTIONS, Opened, open_one, selection_of
 from cmlang.resolve.lines import FILE, Lines
-from cmlang.sources import RESOURCES, identity_of
+from cmlang.sources import RESOURCES, identity_of, read_source
 from cmlang.syntax import tree
+from cmlang.syntax.census import Census
 from cmlang.syntax.parser import parse
 from cmlang.tables import TABLE_SUFFIXES
 from cmlang.text import one_of
@@ -51,7 +52,10 @@ class Gatherer:
     ) -> None:
         self.files: list[File] = []
         self.resolve_member, self.report = resolve_member, report
-        self._numbers: dict[tuple[str, object], int] = {}
+        # None for a faulty file. Trying it again on each way to it would double the time at each level.
+        self._numbers: dict[tuple[str, object], int | None] = {}
+        self._census, self._counted = Census(), {identity_of(Path(main.document.source.name))}
+        self._census.add(main.document.source)
         self._add(main, above)
 
     def _add(self, opened: Opened, above: tuple[str, ...]) -> int:
@@ -61,6 +65,7 @@ class Gatherer:
         chain = above if Path(source.name).suffix.lower() in TABLE_SUFFIXES else (*above, identity)
         lines = Lines(opened.document.body, FILE, report)
         panels = [block for block in lines.blocks if block.kind.text == "panel"]
+        self._count_files(lines, source)
         uses = []
         for cursor in lines.cursors("use"):
             with report:
@@ -74,17 +79,30 @@ class Gatherer:
         self.files.append(File(identity, lines, tuple(uses), overrides))
         return len(self.files) - 1
 
+    def _count_files(self, lines: Lines, source: Source) -> None:
+        """All that this file uses, before the first of them is parsed."""
+        for cursor in lines.cursors("use"):
+            try:
+                path = named_path(cursor, source)
+                if path.suffix.lower() in FOREIGN_SUFFIXES or identity_of(path) in self._counted:
+                    continue
+                used = read_source(path)
+            except CmError:
+                continue  # it is reported when the file is opened
+            self._counted.add(identity_of(path))
+            self._census.add(used)
+
     def _include(self, cursor: Cursor, source: Source, chain: tuple[str, ...]) -> int:
         path = named_path(cursor, source)
-        options, _ = cursor.options(USE_OPTIONS)
-        selection = Selection(
-            cursor.line, options.get("sheet"), options.get("except", ()), options.get("decimal")
-        )
+        selection = selection_of(cursor.options(USE_OPTIONS)[0], cursor.line)
         _refuse_loop(path, chain, cursor.line)
         key = identity_of(path), selection.sheet
         if key not in self._numbers:
+            self._numbers[key] = None
             self._numbers[key] = self._add(open_one(path, selection, self.report), chain)
-        return self._numbers[key]
+        if (number := self._numbers[key]) is None:
+            raise already_reported()
+        return number
 
     def _add_panel(self, block: tree.Block, identity: str, chain: tuple[str, ...]) -> int:
         from cmlang.resolve.panels import PanelDraft
@@ -118,7 +136,7 @@ def is_fragment(source: Source) -> bool:
 def named_path(cursor: Cursor, source: Source) -> Path:
     written = cursor.next
     if not (isinstance(written, tree.Path) and len(written.parts) == 2 and written.parts[0].text == "std"):
-        return Path(source.name).parent / cursor.string().replace("\\", "/")
+        return Path(source.name).parent / cursor.path()
     name = cursor.take(tree.Path, "a file").parts[1]
     library = {path.stem: path for path in sorted((RESOURCES / "stdlib").glob("*.cm"))}
     if name.text not in library:

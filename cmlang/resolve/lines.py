@@ -1,13 +1,25 @@
 """Sorts the lines of a file or block by what they say, and refuses those that do not belong there."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cmlang.diagnostics import Report
 from cmlang.networks.kinds import KINDS
 from cmlang.resolve.cursor import Cursor
-from cmlang.syntax.tree import Block, Broken, Clause, Comment, ConceptRows, Link, LinkRows, Setting, Statement
+from cmlang.syntax.plain_concepts import unfolded
+from cmlang.syntax.tree import (
+    Block,
+    Broken,
+    Clause,
+    Comment,
+    ConceptLines,
+    ConceptRows,
+    Link,
+    LinkRows,
+    Setting,
+    Statement,
+)
 from cmlang.text import did_you_mean, listed, one_of
 
 USAGE = {
@@ -73,10 +85,12 @@ class Lines:
         self.concept_rows: list[ConceptRows] = []
         self.doubtful: set[str] = set()
         self.complete = True
-        self._clauses: dict[str, list[Clause]] = defaultdict(list)
+        self._clauses: dict[str, list[Clause | ConceptLines]] = defaultdict(list)
         errors = report.error_count
-        for line in body:
-            if isinstance(line, Clause):
+        for line in body if "concept" in room.words else unfolded(body):
+            if isinstance(line, ConceptLines):
+                self._clauses["concept"].append(line)
+            elif isinstance(line, Clause):
                 if _allowed(line, room, report):
                     self._clauses[line.word.text].append(line)
                 else:
@@ -108,7 +122,13 @@ class Lines:
         return [block for block in self.blocks if block.kind.text in ("scenario", "goal")]
 
     def cursors(self, word: str) -> list[Cursor]:
-        return [Cursor(clause.items, clause.span, USAGE[word]) for clause in self._clauses.get(word, ())]
+        return list(self.stream(word)) if word in self._clauses else []
+
+    def stream(self, word: str) -> Iterator[Cursor]:
+        """One at a time, for the lines of which there may be a million."""
+        for line in unfolded(self._clauses.get(word, ())):
+            if isinstance(line, Clause):
+                yield Cursor(line.items, line.span, USAGE[word])
 
 
 def _allowed(line: Clause | Block, room: Room, report: Report) -> bool:

@@ -1,8 +1,9 @@
 """Turns the link lines of one file or block into columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,14 @@ from cmlang.ir.links import NO_LINKS, Links, Weight
 from cmlang.resolve.cursor import Cursor, present
 from cmlang.resolve.names import Names
 from cmlang.resolve.weights import Terms
+from cmlang.syntax.census import past_limit
 from cmlang.syntax.tree import Link, LinkRows, Name
 from cmlang.tables.repeats import repeats
 
 _USAGE = 'rain -> crop : 0.6 after 1 feedback "a note"'
 OPTIONS = {"after": lambda cursor: cursor.whole(0, limits.DELAY), "feedback": present, "": Cursor.string}
+# For each row that is a group line, the concepts of each name at its two ends.
+_Ends = dict[int, tuple[list[Ints], list[Ints]]]
 
 
 class Tier(NamedTuple):
@@ -39,25 +43,29 @@ class LinkReader:
         if not lines:
             return []
         columns: dict[str, list[Any]] = defaultdict(list)
-        ends: dict[int, tuple[Ints, Ints]] = {}
+        ends: _Ends = {}
         for line in lines:
             if isinstance(line, Link):
                 with self.report:
                     self._add_line(line, columns, ends)
         parts = [Links.of(**columns)] if columns else []
+        done = len(columns["row"])
         for line in lines:
             if isinstance(line, LinkRows):
-                with self.report:
-                    parts.append(self._read_rows(line, sum(map(len, parts)), ends))
+                parts.append(self._read_rows(line, done, ends))
+                done += len(line.sources)
         rows = parts[0] if len(parts) == 1 else Links.joined([NO_LINKS, *parts])
         is_single = (rows.source >= 0) & (rows.target >= 0)
         single = rows if is_single.all() else rows.take(is_single)
         groups = [NO_LINKS]
         if len(single):
             self._count_in(len(single), single.place(len(single) - 1))
-        for row, (sources, targets) in ends.items():
-            self._count_in(len(sources) * len(targets), rows.place(row))
-            group = rows.take(np.full(len(sources) * len(targets), row))
+        counts = {row: prod(sum(map(len, end)) for end in both) for row, both in ends.items()}
+        for row, count in counts.items():
+            self._count_in(count, rows.place(row))
+        for row in filter(counts.get, counts):
+            sources, targets = map(np.concatenate, ends[row])
+            group = rows.take(np.full(counts[row], row))
             group = replace(
                 group, source=np.repeat(sources, len(targets)), target=np.tile(targets, len(sources))
             )
@@ -67,11 +75,12 @@ class LinkReader:
     def _count_in(self, count: int, place: Place) -> None:
         self._count += count
         if self._count > limits.LINKS:
-            message = f"this takes the model past the limit of {limits.LINKS:,} links"
-            self.report.error(message, place, "link smaller groups of concepts")
+            self.report.add(
+                *past_limit(limits.LINKS, "links", place, "link smaller groups of concepts").diagnostics
+            )
             self.report.stop_on_errors()
 
-    def _read_rows(self, rows: LinkRows, first_row: int, ends: dict[int, tuple[Ints, Ints]]) -> Links:
+    def _read_rows(self, rows: LinkRows, first_row: int, ends: _Ends) -> Links:
         count, index = len(rows.sources), self.names.concepts.index
         first, which = repeats(names := rows.sources + rows.targets)
         sources, targets = np.array([index.get(names[at], -1) for at in first], np.intp)[which].reshape(
@@ -90,8 +99,8 @@ class LinkReader:
                 faulty.append(row)
         for row in np.flatnonzero((sources < 0) | (targets < 0)).tolist():
             ends[first_row + row] = (
-                self.names.members(rows.sources[row], rows.place(row, "source"), self.report),
-                self.names.members(rows.targets[row], rows.place(row, "target"), self.report),
+                [self.names.members(rows.sources[row], rows.place(row, "source"), self.report)],
+                [self.names.members(rows.targets[row], rows.place(row, "target"), self.report)],
             )
         for row in faulty:  # a row with no source makes no link
             sources[row] = -1
@@ -109,9 +118,7 @@ class LinkReader:
             row=np.arange(count),
         )
 
-    def _add_line(
-        self, line: Link, columns: dict[str, list[Any]], ends: dict[int, tuple[Ints, Ints]]
-    ) -> None:
+    def _add_line(self, line: Link, columns: dict[str, list[Any]], ends: _Ends) -> None:
         index = self.names.concepts.index
         source, target = (
             index.get(end[0].text, -1) if len(end) == 1 and isinstance(end[0], Name) else -1
@@ -123,7 +130,8 @@ class LinkReader:
                 self.names.all_members(line.sources, self.report),
                 self.names.all_members(line.targets, self.report),
             )
-        cursor = Cursor(line.items, line.span, _USAGE)
+        span = line.span
+        cursor = Cursor(line.items, span, _USAGE)
         selective = line.arrow.text != "->"
         if selective and cursor.accept(":"):
             raise error("a selective link has no weight", cursor.last, "use -> for a weighted link")
@@ -136,24 +144,20 @@ class LinkReader:
         options, _ = cursor.options(OPTIONS)
         if group:
             ends[len(columns["row"])] = group
-        _extend(
-            columns,
-            source=[source],
-            target=[target],
-            delay=[options.get("after", 0)],
-            weight=[weight.nominal],
-            selective=[selective],
-            feedback=["feedback" in options],
-            stated=[_if_telling(weight)],
-            note=[options.get("")],
-            origin=[lambda _row, _part: line.span],
-            row=[0],
-        )
-
-
-def _extend(columns: dict[str, list[Any]], **values: Iterable[Any]) -> None:
-    for name, more in values.items():
-        columns[name].extend(more)
+        row = {
+            "source": source,
+            "target": target,
+            "delay": options.get("after", 0),
+            "weight": weight.nominal,
+            "selective": selective,
+            "feedback": "feedback" in options,
+            "stated": _if_telling(weight),
+            "note": options.get(""),
+            "origin": lambda _row, _part: span,
+            "row": 0,
+        }
+        for name, value in row.items():
+            columns[name].append(value)
 
 
 def _if_telling(weight: Weight) -> Weight | None:

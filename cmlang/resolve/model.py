@@ -2,9 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report, Span
+from cmlang.diagnostics import CmError, Diagnostic, Place, Report, Span
 from cmlang.ir.blocks import Model
 from cmlang.ir.maps import Map, Prune
 from cmlang.ir.settings import MapSettings
@@ -24,28 +28,64 @@ from cmlang.resolve.precedence import winners
 from cmlang.resolve.scenarios import MAP_SETTINGS, Scenarios
 from cmlang.resolve.settings import read_settings
 from cmlang.resolve.weights import Terms
+from cmlang.sources import identity_of
+
+
+class Members:
+    """Makes a map of a panel's member. A .cm file is resolved once, however many panels lead to it."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Map | None, Sequence[Diagnostic]]] = {}
+
+    def resolve(self, member: Opened, above: tuple[str, ...], report: Report) -> Map:
+        source = member.document.source
+        if source.generated:
+            map, found = self._resolve(member, above)
+        else:
+            if (identity := identity_of(Path(source.name))) not in self._known:
+                self._known[identity] = self._resolve(member, above)
+            map, found = self._known[identity]
+        if map is None:
+            raise CmError(found)
+        report.add(*found)
+        return map
+
+    def _resolve(self, member: Opened, above: tuple[str, ...]) -> tuple[Map | None, Sequence[Diagnostic]]:
+        own = Report()
+        try:
+            model = resolve(member, {}, own, above, self)
+            if model.fit:
+                hint = "run cm fit --write on it first"
+                own.error("a panel's member cannot learn its weights", model.fit.place, hint)
+            for prune in model.prunes:
+                hint = "move this line to the model with the panel, or take the weak links out"
+                own.warn("a panel's member votes with all its links, and is not pruned", prune.place, hint)
+            own.stop_on_errors()
+        except CmError as fault:
+            return None, fault.diagnostics
+        return model.map, own.diagnostics()
+
+
+def gather(
+    opened: Opened, report: Report, above: tuple[str, ...] = (), members: Members | None = None
+) -> list[File]:
+    """A model's files, each after those that it uses."""
+    return Gatherer(opened, above, partial((members or Members()).resolve, report=report), report).files
 
 
 def resolve(
-    opened: Opened, overrides: Mapping[str, str], report: Report, above: tuple[str, ...] = ()
+    opened: Opened,
+    overrides: Mapping[str, str],
+    report: Report,
+    above: tuple[str, ...] = (),
+    members: Members | None = None,
 ) -> Model:
     """The model is whole only if the report ends with no error. `above` are the files open around it."""
     source = opened.document.source
     if not source.text.strip() and not source.generated:
         report.warn("this file is empty", Span(source, 0, 0), "start with a line such as: concept rain = 0.5")
 
-    def resolve_member(member: Opened, chain: tuple[str, ...]) -> Map:
-        own = Report()
-        model = resolve(member, {}, own, chain)
-        if model.fit:
-            own.error(
-                "a panel's member cannot learn its weights", model.fit.place, "run cm fit --write on it first"
-            )
-        own.stop_on_errors()
-        report.add(*own.diagnostics())
-        return model.map
-
-    files = Gatherer(opened, above, resolve_member, report).files
+    files = gather(opened, report, above, members)
     main, ranks = files[-1].lines, [file.overrides for file in files]
 
     table = ConceptTable(files, report)
@@ -79,6 +119,7 @@ def resolve(
         tiers += reader.tiers(file.lines.links, owner)
         with report:
             if file.panel:
+                file.panel.warn_of_lost_settings(given)
                 panels.append(file.panel.panel(concepts, reader.terms.weights))
                 tiers.append(Tier(panels[-1].links, owner, single=True))
     report.links_sound = report.error_count == errors and not names.doubtful
@@ -145,7 +186,7 @@ def _read_prunes(files: Sequence[File], names: Names, report: Report) -> tuple[P
                     "into": lambda cursor: names.all_members([cursor.name() for _ in cursor.each()], report),
                 }
             )
-            into = tuple(options.pop("into").tolist()) if "into" in options else None
+            into = tuple(np.concatenate(options.pop("into")).tolist()) if "into" in options else None
             if not options:
                 raise cursor.wanted("below or top")
             prunes += [

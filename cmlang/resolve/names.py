@@ -43,14 +43,16 @@ class Names:
             report.add(*self.unknown(name, place).diagnostics)
         return self.layers.get(name, np.empty(0, dtype=np.intp))
 
-    def all_members(self, ends: Iterable[Name | Symbol], report: Report) -> Ints:
-        everything = np.arange(len(self.concepts))
-        return np.concatenate(
-            [
-                everything if isinstance(end, Symbol) else self.members(end.text, end.span, report)
-                for end in ends
-            ]
-        )
+    @cached_property
+    def _everything(self) -> Ints:
+        return np.arange(len(self.concepts))
+
+    def all_members(self, ends: Iterable[Name | Symbol], report: Report) -> list[Ints]:
+        """Those of each end. They are not joined yet, so they can be counted at no cost."""
+        return [
+            self._everything if isinstance(end, Symbol) else self.members(end.text, end.span, report)
+            for end in ends
+        ]
 
     def unknown(self, name: str, place: Place) -> CmError:
         if name in self.doubtful:

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmlang.diagnostics import Report, Span, error
-from cmlang.formats.selection import Selection
 from cmlang.ir.maps import Map
 from cmlang.resolve.cursor import Cursor
-from cmlang.resolve.documents import USE_OPTIONS, Opened, open_all
+from cmlang.resolve.documents import USE_OPTIONS, Opened, open_all, selection_of
 from cmlang.resolve.precedence import given_twice
 from cmlang.sources import files_matching, identity_of
 
@@ -34,11 +33,9 @@ def read_members(cursors: list[Cursor], resolve: MemberResolver, report: Report)
     for cursor in cursors:
         with report:
             cursor.usage = 'use "maps/*.xlsx" sheet "*" except "Notes" weight 2 group anglers'
-            folder, pattern = Path(cursor.line.source.name).parent, cursor.string().replace("\\", "/")
+            folder, pattern = Path(cursor.line.source.name).parent, cursor.path()
             options, _ = cursor.options(OPTIONS)
-            selection = Selection(
-                cursor.line, options.get("sheet"), options.get("except", ()), options.get("decimal"), True
-            )
+            selection = selection_of(options, cursor.line, in_panel=True)
             for file in matching_files(folder, pattern, cursor.line):
                 with report:
                     for opened in open_all(folder / file, selection, report):

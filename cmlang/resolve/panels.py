@@ -1,6 +1,7 @@
 """Makes one map of a panel's members: their concepts under common names, and their votes on each link."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -103,16 +104,28 @@ class PanelDraft:
                     f"declare {spell(name)} in this file, as the model should have it",
                 )
 
+    @cached_property
+    def _map_settings(self) -> list[dict[str, str]]:
+        return [settings_text(member.map.settings) for member in self.members]
+
+    def warn_of_lost_settings(self, given: Container[str]) -> None:
+        """`given` are the model's settings, with those on which the members agree."""
+        stated = {name for own in self._map_settings for name in own} - {"title", "seed", "samples"}
+        if len({member.map.settings.default_squash for member in self.members}) == 1:
+            stated.discard("squash")
+        if lost := sorted(name for name in stated if name not in given):
+            message = f"not all members have the same {listed(lost)}, so the panel runs with the default"
+            self.report.warn(
+                message, self.place, "give the setting in this file, as the model should have it"
+            )
+
     def document(self) -> Document:
         """The panel's concepts, with each option and setting on which the members do not disagree."""
         rows = [
             ConceptRow(name, rows[0].place, _undisputed([row.options for row in rows]))
             for name, rows in self._stated.items()
         ]
-        first, *others = (settings_text(member.map.settings) for member in self.members)
-        shared = {
-            name: text for name, text in first.items() if all(other.get(name) == text for other in others)
-        }
+        shared = _undisputed(self._map_settings)
         layers = dict.fromkeys(layer for member in self.members for layer in member.map.concepts.layers)
         no_links = LinkColumns([], [], [], lambda *_: self.place)
         return as_document(MapFile(self.place.source.name, rows, no_links, shared, list(layers)), self.report)

@@ -19,9 +19,7 @@ class Claim(NamedTuple, Generic[T]):
     place: Place
 
 
-def winner(claims: Sequence[Claim[T]], overrides: Overrides, what: str, report: Report) -> Claim[T]:
-    if len(claims) == 1:
-        return claims[0]
+def _winner(claims: Sequence[Claim[T]], overrides: Overrides, what: str, report: Report) -> Claim[T]:
     by_owner: dict[int, Claim[T]] = {}
     for claim in claims:
         first = by_owner.setdefault(claim.owner, claim)
@@ -39,13 +37,13 @@ def winner(claims: Sequence[Claim[T]], overrides: Overrides, what: str, report: 
 def winners(
     claims: Iterable[tuple[Key, Claim[T]]], overrides: Overrides, what: Callable[[Key], str], report: Report
 ) -> dict[Key, Claim[T]]:
+    claims = list(claims)
+    if len(unrivalled := dict(claims)) == len(claims):
+        return unrivalled
     by_key: dict[Key, list[Claim[T]]] = defaultdict(list)
     for key, claim in claims:
         by_key[key].append(claim)
-    return {
-        key: rivals[0] if len(rivals) == 1 else winner(rivals, overrides, what(key), report)
-        for key, rivals in by_key.items()
-    }
+    return {key: _winner(rivals, overrides, what(key), report) for key, rivals in by_key.items()}
 
 
 def given_twice(what: str, first: Place, second: Place, report: Report) -> None:

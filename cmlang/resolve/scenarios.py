@@ -148,7 +148,10 @@ class Scenarios:
         self.drafts: dict[str, Draft] = {}
         self.ordered: list[Draft] = []
         self.overrides: list[frozenset[int]] = []
-        self._links: dict[str, Links] = {}
+        # The longest chain of with lines from each block.
+        self._depths: dict[str, int] = {}
+        # By the numbers of the blocks that give them.
+        self._links: dict[tuple[int, ...], Links] = {}
         self._checked: set[tuple[str, MapSettings]] = set()
         for name in self.blocks:
             self._draft(name, [])
@@ -168,12 +171,15 @@ class Scenarios:
             block = self.blocks[name]
             lines = Lines(block.body, GOAL if block.kind.text == "goal" else SCENARIO, self.report)
             taken: set[int] = set()
+            depth = 0
             for cursor in lines.cursors("with"):
                 with self.report:
                     for _ in cursor.each():
                         other = self._draft(self._taken_name(cursor, [*chain, name]), [*chain, name])
                         taken |= {other.number, *self.overrides[other.number]}
+                        depth = max(depth, self._depths[other.name] + 1)
                     cursor.end()
+            self._depths[name] = depth
             self.drafts[name] = Draft(name, block, lines, len(self.ordered), self.reader, self.data)
             self.ordered.append(self.drafts[name])
             self.overrides.append(frozenset(taken))
@@ -193,9 +199,11 @@ class Scenarios:
             raise error(
                 f"{spell(name.text)} takes in itself: {loop}", name.span, "drop one of these with lines"
             )
-        if len(chain) > limits.WITH_DEPTH:
+        if len(chain) + self._depths.get(name.text, 0) > limits.WITH_DEPTH:
             raise error(
-                f"with goes deeper than the limit of {limits.WITH_DEPTH}", name.span, "merge some blocks"
+                f"with goes deeper than the limit of {limits.WITH_DEPTH} blocks",
+                name.span,
+                "merge some blocks",
             )
         return name.text
 
@@ -249,10 +257,10 @@ class Scenarios:
         own = drafts[-1]
         settings, places = self._settings_of(drafts)
         check_settings(settings, {setting: claim.place for setting, claim in own.settings}, report)
-        if name not in self._links:
+        if (givers := tuple(draft.number for draft in drafts if draft.tiers)) not in self._links:
             tiers = [tier for draft in drafts for tier in draft.tiers]
-            self._links[name] = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
-        links, map = self._links[name], self.map.under(settings) if places else self.map
+            self._links[givers] = merge_tiers(tiers, self.overrides, concepts, report, beneath=self.map.links)
+        links, map = self._links[givers], self.map.under(settings) if places else self.map
         if (name, settings) not in self._checked:
             self._checked.add((name, settings))
             self._check_map(map, places, links)
@@ -286,6 +294,8 @@ class Scenarios:
                 by_concept[hold.concept].append(replace(hold, overrides=overridden) if overridden else hold)
         for concept, holds in by_concept.items():
             for one, other in _overlapping(holds, settings):
+                if one.block in other.overrides or (one.block != other.block and one.value == other.value):
+                    continue
                 first, second = ((hold.when.times if hold.when else settings.times) for hold in (one, other))
                 shared = set(
                     range(max(first.start, second.start), min(first.stop, second.stop, settings.times.stop))
@@ -296,7 +306,7 @@ class Scenarios:
                 what = f"the hold on {spell(self.map.concepts.names[concept])}"
                 if shared and one.block == other.block:
                     given_twice(what, one.place, other.place, self.report)
-                elif shared and one.block not in other.overrides and one.value != other.value:
+                elif shared:
                     rival_lines(what, one.place, other.place, self.report)
         return tuple(hold for holds in by_concept.values() for hold in holds)
 

@@ -1,6 +1,7 @@
 """Reads `NAME = value` lines by their declarations in cmlang.ir.settings."""
 
 from collections.abc import Container, Iterable, Mapping
+from copy import copy
 from typing import Any
 
 from cmlang import limits
@@ -45,7 +46,10 @@ def read_settings(
                 if name in concepts:
                     hint = f"a concept gets its value with set or hold: set {line.span.text}"
                 elif name in declared(GoalSettings):
-                    hint = "it is a setting of a goal, and goes between a goal's braces"
+                    hint = (
+                        "it is a setting of a goal, and goes between a goal's braces; to try several values, "
+                    )
+                    hint += f"write vary {name} = ... there"
                 raise error(f"{name} is not a setting here", line.name.span, hint)
             kind = known[name].type
             example = _EXAMPLES.get(kind.kind) or listed(list(kind.words), "or")
@@ -75,13 +79,10 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
         case "bounds":
             return cursor.bounds()
         case "pair":
-            pair = cursor.take(tree.Pair, "two numbers in parentheses")
-            inside = Cursor(pair.items, pair.span._replace(end=pair.span.end - 1), cursor.usage)
-            first, _, second = (
-                inside.whole(kind.low, kind.high),
-                inside.expect(","),
-                inside.whole(kind.low, kind.high),
-            )
+            inside = cursor.inside(cursor.take(tree.Pair, "two numbers in parentheses"))
+            first = inside.whole(kind.low, kind.high)
+            inside.expect(",")
+            second = inside.whole(kind.low, kind.high)
             inside.end()
             return first, second
         case "amount":
@@ -91,16 +92,19 @@ def read_value(cursor: Cursor, kind: SettingType) -> object:
         case "squash":
             return read_squash(cursor)
         case "periods":
-            periods = cursor.when() if isinstance(cursor.next, tree.Range) else cursor.bounds()
-            assert isinstance(periods[0], range)
-            if len(periods[0]) > limits.PERIODS:
-                message = f"these are more periods than the limit of {limits.PERIODS:,}"
-                raise error(message, cursor.last, "use longer periods, such as months for days")
-            return periods[0]
+            return _read_periods(cursor)
     word = cursor.name(listed(list(kind.words), "or"))
     if word.text not in kind.words:
         raise error(f"{word.text} is not a choice here", word.span, one_of(word.text, list(kind.words)))
     return kind.words[word.text]
+
+
+def _read_periods(cursor: Cursor) -> range:
+    first, last = copy(cursor).bounds()
+    if last - first >= limits.PERIODS:
+        message = f"these are more periods than the limit of {limits.PERIODS:,}"
+        raise error(message, cursor.take(tree.Range, "").span, "use longer periods, such as months for days")
+    return cursor.when().times
 
 
 def _read_amount(cursor: Cursor) -> float:

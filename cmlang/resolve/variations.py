@@ -11,8 +11,8 @@ from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.lines import Lines
 from cmlang.resolve.names import Names
 from cmlang.resolve.settings import read_value
-from cmlang.syntax.tree import Name
-from cmlang.text import one_of, spell
+from cmlang.syntax.tree import Name, Range
+from cmlang.text import exact, one_of, spell
 
 _NUMBER = SettingType("number")
 
@@ -58,6 +58,7 @@ def read_axes(
                 name = names.concepts.names[concept] + (f" at {when.place.text}" if when else "")
                 axes.append(Axis(concept, name, when, values, owner, cursor.line))
             elif word.text in known:
+                cursor.subject = word.text
                 cursor.expect("=")
                 values = _values(cursor, known[word.text].type)
                 cursor.end()
@@ -81,6 +82,10 @@ def _hint(word: str, known: Mapping[str, Setting], names: Names) -> str:
 def _values(cursor: Cursor, kind: SettingType) -> list[Value]:
     values: dict[Any, Value] = {}
     for _ in cursor.each():
+        if isinstance(cursor.next, Range) and kind.kind != "periods":
+            low, high = cursor.next.low.value, cursor.next.high.value
+            hint = f"list each case, as in {', '.join(map(exact, (low, (low + high) / 2, high)))}"
+            raise error("vary takes a list of values, and not a range", cursor.next.span, hint)
         # Commas part the cases here, so a setting that takes a list gets one number in each.
         one = cursor.number(kind.low, kind.high) if kind.kind == "numbers" else read_value(cursor, kind)
         is_label = isinstance(one, float | int | str) and not isinstance(one, bool)

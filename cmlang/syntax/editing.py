@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cmlang.diagnostics import Span
+from cmlang.syntax.plain_concepts import unfolded
 from cmlang.syntax.tree import Block, Call, Comment, Document, Item, Pair, Statement
 
 
@@ -24,7 +25,7 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 def statements(body: Iterable[Statement]) -> Iterator[Statement]:
     """At any depth."""
-    for statement in body:
+    for statement in unfolded(body):
         yield statement
         if isinstance(statement, Block):
             yield from statements(statement.body)

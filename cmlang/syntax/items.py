@@ -51,7 +51,7 @@ def token_span(token: Token, source: Source) -> Span:
 
 def read_item(node: Token | Tree[Token], source: Source, depth: int = 0) -> Item:
     if isinstance(node, Token):
-        return _read_token(node, token_span(node, source))
+        return read_token(node.type, node.value, token_span(node, source))
     if depth > 2 * limits.NESTING:  # a call is two levels of the tree
         first = next(child for child in node.children if isinstance(child, Token))
         message = f"parentheses are nested deeper than the limit of {limits.NESTING}"
@@ -68,20 +68,27 @@ def read_item(node: Token | Tree[Token], source: Source, depth: int = 0) -> Item
     return Pair(tuple(parts[1:-1]), span)
 
 
-def _read_token(token: Token, span: Span) -> Item:
-    match token.type:
-        case "NAME" | "SIGNED_NAME":
-            return read_word_or_sign(token.value, span)
-        case "NUMBER":
-            return read_number(token.value, span)
+def read_token(kind: str, written: str, span: Span) -> Item:
+    """`kind` is a terminal of the grammar, or NUMBERS for a number or a whole range."""
+    match kind:
+        case "NAME":
+            return read_name(written, span)
+        case "SIGNED_NAME":
+            return read_word_or_sign(written, span)
+        case "NUMBERS" if ".." in written:
+            low, _, high = written.partition("..")
+            first = read_number(low, Span(span.source, span.start, span.start + len(low)))
+            return Range(first, read_number(high, Span(span.source, span.end - len(high), span.end)), span)
+        case "NUMBER" | "NUMBERS":
+            return read_number(written, span)
         case "STRING":
-            return String(_read_string(token.value, span), span)
+            return String(_read_string(written, span), span)
     return Symbol(span.text.replace("±", "+-"), span)
 
 
 def _read_string(written: str, span: Span) -> str:
     try:
-        text: str = json.loads(written, strict=False)
+        text: str = json.loads(written, strict=False) if "\\" in written else written[1:-1]
         text.encode("utf-8")
     except ValueError:
         hint = "write a backslash as \\\\, and use / between the folders of a path"

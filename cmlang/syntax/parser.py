@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import islice
 
 from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
 from lark.utils import TextSlice
@@ -11,8 +10,10 @@ from lark.utils import TextSlice
 from cmlang import limits
 from cmlang.diagnostics import CmError, Report, Source, Span
 from cmlang.sources import RESOURCES
+from cmlang.syntax.census import Census
 from cmlang.syntax.hints import stray_character, syntax_error
 from cmlang.syntax.items import name_text, read_item, token_span
+from cmlang.syntax.plain_concepts import read_plain_concepts
 from cmlang.syntax.plain_links import read_plain_links
 from cmlang.syntax.tree import (
     Block,
@@ -38,20 +39,8 @@ def grammar() -> Lark:
     return Lark(text, parser="lalr", lexer="basic", maybe_placeholders=False)
 
 
-def _refuse_too_many_lines(source: Source, report: Report) -> None:
-    """Counting them takes a second, where parsing them would take a minute and gigabytes."""
-    lines = source.text.count("\n")
-    for start, most, what in (
-        (r"^ *concept +[\w`]", limits.CONCEPTS, "concepts"),
-        (r'^[^\n#"-]*+->', limits.LINKS, "links"),
-    ):
-        if lines >= most and (found := next(islice(re.finditer(start, source.text, re.M), most, None), None)):
-            report.error(f"past the limit of {most:,} {what}", Span(source, *found.span()), "split the model")
-            report.stop_on_errors()
-
-
 def parse(source: Source, report: Report) -> Document:
-    _refuse_too_many_lines(source, report)
+    Census().add(source)
     builder = _Builder(source, report)
     position = 0
     while position < len(source.text):
@@ -104,7 +93,7 @@ class _Builder:
     def add_lines(self, start: int, end: int) -> None:
         for line in grammar().parse(TextSlice(self.source.text, start, end)).children:
             if isinstance(line, Token):
-                self._add_plain_links(token_span(line, self.source))
+                self._add_plain_lines(line)
                 continue
             for part in line.children:
                 if isinstance(part, Tree):
@@ -114,9 +103,10 @@ class _Builder:
                 else:
                     self.body.append(Comment(part.value, token_span(part, self.source)))
 
-    def _add_plain_links(self, span: Span) -> None:
+    def _add_plain_lines(self, token: Token) -> None:
+        span = token_span(token, self.source)
         try:
-            self.body.append(read_plain_links(span))
+            self.body.append((read_plain_links if token.type == "PLAIN_LINKS" else read_plain_concepts)(span))
         except CmError:
             # Without the line end before it, a line goes by the general rule, which reports its fault.
             for found in re.compile(".+").finditer(self.source.text, span.start, span.end):

@@ -1,12 +1,14 @@
 """The grammar's PLAIN_LINKS token, cut into columns."""
 
 import re
+import sys
+from array import array
 from itertools import filterfalse
 
 from cmlang import limits
 from cmlang.diagnostics import Span
-from cmlang.syntax.items import name_text, read_name, read_number, read_word_or_sign
-from cmlang.syntax.tree import Item, LinkPart, LinkRows, Range
+from cmlang.syntax.items import name_text, read_name, read_token
+from cmlang.syntax.tree import Item, LinkPart, LinkRows
 
 # The grammar has accepted these lines, so this only finds where their parts end.
 _ROW = re.compile(
@@ -22,9 +24,11 @@ def read_plain_links(span: Span) -> LinkRows:
     _, sources, targets, written, delays, feedback, notes, comments = zip(
         *map(re.Match.groups, rows), strict=True
     )
-    for name in filterfalse(str.isidentifier, {*sources, *targets}):
+    # A name comes in many lines, which share one copy of it.
+    names = {name: sys.intern(name_text(name)) for name in {*sources, *targets}}
+    for name in filterfalse(str.isidentifier, names):
         read_name(name, span)
-    starts = [row.start() for row in rows]
+    starts = array("q", map(re.Match.start, rows))
 
     def place(row: int, part: LinkPart) -> Span:
         match = _ROW.match(source.text, starts[row])
@@ -36,10 +40,11 @@ def read_plain_links(span: Span) -> LinkRows:
         if text[-1].isdigit() and ".." not in text and abs(number := float(text)) <= limits.MAGNITUDE:
             weights[row] = number if abs(number) >= 1 / limits.MAGNITUDE else 0.0
         else:
-            weights[row] = _weight(text, Span(source, *rows[row].span("weight")))
+            kind = "NUMBERS" if text[-1].isdigit() else "SIGNED_NAME"
+            weights[row] = read_token(kind, text, Span(source, *rows[row].span("weight")))
     return LinkRows(
-        list(map(name_text, sources)),
-        list(map(name_text, targets)),
+        list(map(names.__getitem__, sources)),
+        list(map(names.__getitem__, targets)),
         weights,
         [int(delay) if delay else 0 for delay in delays],
         list(map(bool, feedback)),
@@ -48,11 +53,3 @@ def read_plain_links(span: Span) -> LinkRows:
         place,
         place(0, "line").to(span),
     )
-
-
-def _weight(text: str, span: Span) -> Item:
-    if not text[-1].isdigit():
-        return read_word_or_sign(text, span)
-    low, _, high = text.partition("..")
-    first = read_number(low, span._replace(end=span.start + len(low)))
-    return Range(first, read_number(high, span._replace(start=span.end - len(high))), span) if high else first

@@ -22,9 +22,9 @@ class Token(NamedTuple):
 
 @cache
 def _scanner() -> re.Pattern[str]:
-    # The order is that of lark's own lexer. A comma is only itself here, and link lines are not run together.
+    # The order is that of lark's own lexer. A comma is only itself here, and lines are not run together.
     terminals = sorted(
-        (each for each in grammar().terminals if each.name != "PLAIN_LINKS" and each.name[:2] != "__"),
+        (each for each in grammar().terminals if not each.name.startswith(("PLAIN_", "__"))),
         key=lambda each: (-each.priority, -each.pattern.max_width, -len(each.pattern.value), each.name),
     )
     patterns = {each.name.lstrip("_"): each.pattern.to_regexp() for each in terminals}

@@ -120,6 +120,12 @@ class ConceptRows(NamedTuple):
     span: Span
 
 
+class ConceptLines(NamedTuple):
+    """A run of `concept` lines. `plain_concepts.unfolded` gives a Clause for each."""
+
+    span: Span
+
+
 class Comment(NamedTuple):
     """It follows, in its block's body, the statement whose line it shares."""
 
@@ -144,7 +150,9 @@ class Block(NamedTuple):
     intact: bool = True
 
 
-Statement: TypeAlias = Setting | Clause | Link | LinkRows | ConceptRows | Block | Comment | Broken
+Statement: TypeAlias = (
+    Setting | Clause | Link | LinkRows | ConceptLines | ConceptRows | Block | Comment | Broken
+)
 
 
 class Document(NamedTuple):

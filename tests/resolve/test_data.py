@@ -146,6 +146,12 @@ def test_without_an_index_a_hold_takes_a_row_for_each_period(folder):
     assert held(folder, "rule = dendritic\nperiods = 2019..2021", "")["trace"]["seen"][1:] == [3, 1, 2]
 
 
+@pytest.mark.parametrize("first", [0, 1, 2, 3])
+def test_a_hold_at_some_steps_takes_the_rows_with_those_numbers(folder, first):
+    folder.write("t.csv", "step,fish stock", *(f"{step},{10 * step}" for step in range(first, 9)))
+    assert held(folder, "squash = linear\nsteps = 5", "at 3..4")["trace"]["fish_stock"][3:5] == [30, 40]
+
+
 @pytest.mark.parametrize(("first", "path"), [(1, [3, 3, 1, 2]), (0, [3, 1, 2, 2])])
 def test_a_hold_by_step_keeps_its_last_row_while_the_run_settles(folder, first, path):
     folder.write("t.csv", "step,fish stock", *(f"{first + at},{x}" for at, x in enumerate([3, 1, 2])))

@@ -57,7 +57,13 @@ IN_A_MAP = [
     ("a -> c : ‸nromal(1, 1)", "not a kind of weight", "normal?"),
     ("a -> c : 1 after ‸1.5", "whole number", "write 2"),
     ("a -> c : 1 after ‸-1", "at least 0", "0 or more"),
-    ("a -> c : 1 after ‸1001", "limit of 1,000", "1000 or less"),
+    ("a -> c : 1 after ‸1001", "limit of 1,000 for after", "1000 or less"),
+    ("steps = ‸1e9", "limit of 100,000 for steps", "100000 or less"),
+    (scenario("vary samples = 1, ‸1e10"), "limit of 10,000,000 for samples", "or less"),
+    (scenario("vary hold a = ‸0..1 step 1e-12"), "not a range", "0, 0.5, 1"),
+    (scenario("hold a = ‸-20%"), "% is only for", "raise NAME by -20%"),
+    (scenario("‸concept d = 1"), "does not belong in a scenario", "} missing"),
+    ("periods = ‸1..99999999999", "more periods than the limit of 1,000", "longer periods"),
     ("a => c ‸: 1", "has no weight", "->"),
     ("‸a -> b : 2", "link a -> b is given twice", "keep one"),
     ("a, b -> c : 1\n‸* -> c : 1", "given twice", "keep one"),
@@ -127,6 +133,14 @@ IN_A_PLAN = [
     (scenario("‸hold b = 10"), "outside the range", "widen"),
     (goal(LEVER, name="‸g"), "asks for nothing", "reach"),
     (goal(REACH, name="‸g"), "no lever", "lever"),
+    (
+        goal(REACH, LEVER) + "\n" + goal("‸with g", "period_budget = 4", name="cut"),
+        "with replays the plan of g",
+        "vary period_budget",
+    ),
+    (goal(REACH, LEVER) + "\n" + scenario("with g", "‸budget = 4"), "not a setting", "vary budget"),
+    (goal(REACH, LEVER, "budget = ‸80%"), "budget is an amount", "80% of a budget of 50 is 40"),
+    (goal(REACH, LEVER, "vary budget = 9, ‸+10%"), "budget is an amount", "vary budget = 50, 55"),
     (goal(REACH, "‸levr a step 0..1"), "no line starts", "lever?"),
     (goal(REACH, LEVER, "‸" + LEVER), "lever a is given twice", "keep one"),
     (goal(LEVER, "maximize b", "‸minimize a"), "aim is given twice", "keep one"),
@@ -178,6 +192,10 @@ def test_a_link_given_twice_shows_both_lines():
         # The broken line shows that nothing was parsed.
         ("CONCEPTS", 2, "concept a\nconcept b\n‸concept c\n)", "limit of 2 concepts"),
         ("LINKS", 1, "concept a, b\n# a -> a\na -> b : 1\n‸b -> a : 1\n)", "limit of 1 links"),
+        ("CONCEPTS", 2, "‸layer l { concept a,\n`b, c`, d }\n)", "limit of 2 concepts"),
+        ("CONCEPTS", 2, "concept a, b\n‸concept\u00a0c", "limit of 2 concepts"),
+        ("LINKS", 1, 'title = "a -> b"\n`a-#` => b\n‸b =| a\n)', "limit of 1 links"),
+        ("WITH_DEPTH", 1, "scenario c { }\nscenario b { with c }\nscenario a { with ‸b }", "limit of 1"),
         ("WITH_DEPTH", 1, "scenario a { with b }\nscenario b { with ‸c }\nscenario c { }", "limit of 1"),
         ("RUN_CELLS", 5, PLAN.replace("periods", "‸periods"), "limit of 5"),
         ("PLAN_CELLS", 5, PLAN + goal(REACH, LEVER, name="‸g"), "limit of 5"),
@@ -186,6 +204,28 @@ def test_a_link_given_twice_shows_both_lines():
 def test_limits_name_their_size(monkeypatch, limit, size, text, words):
     monkeypatch.setattr(limits, limit, size)
     assert_one(errors_of(text), text, words, " ")
+
+
+def test_a_change_in_percent_from_the_command_line_is_told_to_give_the_amount():
+    (fault,) = errors_of(PLAN + goal(REACH, LEVER), set={"period_budget": "-20%"})
+    assert fault.message == "period_budget is an amount, and not a percentage"
+    assert "-20% on a budget of 50 is 40" in fault.hint
+
+
+@pytest.mark.parametrize(
+    ("written", "warns"), [("1,500,000", True), ("1, 500, 0", False), ("100,200,300", False)]
+)
+def test_budgets_that_look_like_one_number_bring_a_warning(written, warns):
+    model = cmlang.loads(PLAN + goal(REACH, LEVER, f"period_budget = {written}"))
+    assert [each.message for each in model.warnings] == [
+        "this is read as 3 budgets, one for each period"
+    ] * warns
+
+
+def test_a_grid_of_more_cases_than_can_be_written_is_refused():
+    lines = (f"vary hold a = {', '.join(map(str, range(10)))} at {at}" for at in range(13))
+    (fault,) = errors_of(MAP + scenario(*lines))
+    assert fault.message == "these vary lines make over a trillion cases, past the limit of 10,000"
 
 
 def test_a_group_line_past_the_limit_is_refused_before_it_is_spread():

@@ -219,6 +219,22 @@ def test_what_cannot_be_combined_is_refused(folder, text, words):
     assert words in folder.errors(text)[0].message
 
 
+@pytest.mark.parametrize(
+    ("member", "own", "words"),
+    [
+        ("rule = modified", "", "not all members have the same rule"),
+        ("rule = modified", "rule = kosko", None),
+        ('title = "One"\nsquash = sigmoid', "", None),
+        ("prune below 0.9", "", "is not pruned"),
+    ],
+)
+def test_what_a_panel_leaves_of_a_member_is_named(folder, member, own, words):
+    folder.write("one.cm", member, "concept a, b", "a -> b : 0.5")
+    folder.write("two.cm", "concept a, b", "a -> b : 1")
+    warnings = folder.load(own, "panel p {", 'use "one.cm"', 'use "two.cm"', "}").warnings
+    assert [words in each.message for each in warnings] == ([True] if words else [])
+
+
 def peer(name):
     if not PEERS.is_dir():
         pytest.skip("other tools' results are not beside this checkout")

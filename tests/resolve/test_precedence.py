@@ -86,6 +86,34 @@ def test_use_has_a_limit_of_depth():
     assert "limit of 50 files" in fault.message
 
 
+def test_a_fault_under_a_doubling_diamond_is_met_once():
+    uses = 'use "a{0}.cm"\nuse "b{0}.cm"'
+    write(**{f"{side}{at}": uses.format(at + 1) for at in range(30) for side in "ab"}, a30="concept a")
+    assert {fault.message for fault in errors_of(uses.format(0))} == {"there is no file b30.cm"}
+
+
+@pytest.mark.parametrize("weight", ["0.5", "strong"])
+def test_a_member_of_many_panels_is_resolved_once(weight):
+    panel = 'panel p {{\nuse "a{0}.cm"\nuse "b{0}.cm"\n}}'
+    write(**{f"{side}{at}": panel.format(at + 1) for at in range(20) for side in "ab"})
+    write(a20="concept x = 1\nconcept y\nx -> y : 1.5", b20=f"concept x = 1\nconcept y\nx -> y : {weight}")
+    if weight == "strong":
+        assert [fault.message for fault in errors_of(panel.format(0))] == ["there is no term strong"]
+    else:
+        assert values("squash = linear\n" + panel.format(0))["y"] == 1
+
+
+def test_the_files_of_a_model_are_counted_together_before_they_are_parsed(monkeypatch):
+    monkeypatch.setattr(limits, "LINKS", 2)
+    monkeypatch.setattr(limits, "CONCEPTS", 2)
+    write(one="concept a, b\na -> b : 1", links="b -> a : 1\nb -> b : 1\n)", more="concept a\nconcept c\n)")
+    assert set(values('use "one.cm"\nconcept a, b')) == {"a", "b"}
+    for file, what in (("links", "links"), ("more", "concepts")):
+        (fault,) = errors_of(f'use "one.cm"\nuse "{file}.cm"')
+        assert fault.message.endswith(f"limit of 2 {what}")
+        assert fault.position() == (f"{file}.cm", 2, 1)
+
+
 def test_an_included_layer_stands_where_its_use_line_does():
     write(mid="rule = dendritic\nlayer mid { concept m }")
     low, high = "layer low { concept l = 1 }\n", "layer high { concept h }\n"

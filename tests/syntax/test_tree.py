@@ -6,17 +6,18 @@ from hypothesis import strategies as st
 from lark import Lark, logger
 
 import cmlang
-from cmlang.diagnostics import Report, Source
+from cmlang.diagnostics import Report, Source, Span
 from cmlang.sources import RESOURCES
+from cmlang.syntax.editing import statements
 from cmlang.syntax.parser import parse
-from cmlang.syntax.tree import Block, Clause, Comment, Link, LinkRows, Setting
+from cmlang.syntax.tree import Block, Clause, Comment, ConceptLines, Link, LinkRows, Setting
 
 
 def body(text):
     report = Report()
-    statements = parse(Source("model.cm", text), report).body
+    lines = parse(Source("model.cm", text), report).body
     assert report.diagnostics() == []
-    return statements
+    return lines
 
 
 def test_the_grammar_has_no_conflicts(caplog):
@@ -82,6 +83,75 @@ def outcome(text):
 def test_the_fast_path_equals_the_general_rule(written, comment):
     fast, general = (DECLARED + "".join(f"{line}{gap}{comment}\n" for line in written) for gap in " \u00a0")
     assert outcome(fast) == outcome(general)
+
+
+items = one(
+    *[
+        "=",
+        "in",
+        "é",
+        "a€",
+        "`a, #b`",
+        "``",
+        "` `",
+        "1",
+        "-.5",
+        "+2e-1",
+        "1e999",
+        "9" * 101,
+        "0..1",
+        "-1..-.5",
+    ],
+    *[
+        '"a, # b"',
+        '"`"',
+        '"\\"\\u00e9"',
+        '"\\q"',
+        '"\ud800"',
+        '"\t"',
+        "5 %",
+        "5%",
+        "1..2 %",
+        "?",
+        "f (1)",
+        "e1",
+    ],
+)
+declarations = st.tuples(
+    gaps,
+    st.lists(names, min_size=1, max_size=2).flatmap(lambda each: one(", ".join(each), ",".join(each))),
+    st.lists(items, max_size=4).map(" ".join),
+).map(lambda parts: "{}concept {} {}".format(*parts))
+
+
+def without_source(node):
+    if isinstance(node, Span):
+        return node.start, node.end
+    return (type(node), *map(without_source, node)) if isinstance(node, tuple) else node
+
+
+def parsed(text):
+    report = Report()
+    lines = tuple(statements(parse(Source("model.cm", text), report).body))
+    return [(each.message, each.position()) for each in report.diagnostics()] or without_source(lines)
+
+
+@given(st.lists(declarations, min_size=1, max_size=3), one("", '# "why` '))
+def test_the_fast_path_for_concepts_equals_the_general_rule(written, comment):
+    fast, general = ("".join(f"\n{line}{gap}{comment}" for line in written) for gap in " \u00a0")
+    assert parsed(fast) == parsed(general)
+
+
+def test_a_long_run_of_concepts_is_a_few_statements_and_loses_none():
+    rows = body("".join(f'\nconcept c{at} "C" = 1 in 0..2' for at in range(1001)))
+    assert [type(each) for each in rows] == [ConceptLines] * 3
+    assert [line.items[0].text for line in statements(rows)] == [f"c{at}" for at in range(1001)]
+
+
+def test_each_offset_of_a_long_text_has_its_line_and_column():
+    source = Source("model.cm", "abcdefg\n" * 1024)
+    for at in range(len(source.text) + 1):
+        assert Span(source, at, at).locate()[1:3] == (at // 8 + 1, at % 8 + 1)
 
 
 @pytest.mark.parametrize("count", [499, 500, 501, 1001])
