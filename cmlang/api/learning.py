@@ -27,7 +27,7 @@ class Estimates:
         self.data = data
 
     def __repr__(self) -> str:
-        return "\n".join(text_lines(text_lines(fit_lines(self.data, most=None))))
+        return "\n".join(text_lines(fit_lines(self.data, most=None)))
 
 
 class Answers:
@@ -43,7 +43,7 @@ class Answers:
         return csv_text(answer_table(self.data))
 
     def __repr__(self) -> str:
-        return "\n".join(text_lines(text_lines(answer_lines(self.data))))
+        return "\n".join(text_lines(answer_lines(self.data)))
 
 
 class Network:
@@ -71,7 +71,7 @@ class Network:
         save(self._trained, Path(path), force)
 
     def __repr__(self) -> str:
-        return "\n".join(text_lines(text_lines(network_lines(self.data))))
+        return "\n".join(text_lines(network_lines(self.data)))
 
 
 class Solution:

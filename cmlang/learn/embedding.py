@@ -7,7 +7,7 @@ import numpy as np
 
 from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import Report, error
-from cmlang.ir.learning import Network
+from cmlang.ir.learning import Input, Network
 from cmlang.ir.maps import Map, Prediction
 from cmlang.networks.coding import winners
 from cmlang.networks.examples import Examples
@@ -26,11 +26,15 @@ class _Predictor:
         self._trained, self._kind = trained, kind_named(trained.kind)
         self._reading, self._target, self._classes = reading, target, classes
         self._powers = np.array([each.power for each in trained.coding.inputs])
+        # Only the lags of its own class are read as words, and those are numbers.
+        self._levels = np.array([each.level or np.nan for each in trained.coding.inputs], dtype=float)
         self.members = self._kind.member_count(trained.state)
         self.smooth = not len(classes)
 
     def __call__(self, inputs: Floats, members: Ints | None) -> Floats:
         coding, state, raw = self._trained.coding, self._trained.state, inputs[self._reading].T
+        if len(self._classes):
+            raw = np.where(np.isnan(self._levels), raw, np.isclose(raw, self._levels, rtol=1e-12, atol=1e-12))
         x = coding.coded(raw**self._powers if (self._powers > 1).any() else raw)
         answers = (
             self._kind.answer(state, x) if members is None else self._kind.drawn_answer(state, x, members)
@@ -61,9 +65,14 @@ def _prediction(map: Map, concept: int, network: Network, trained: Trained, exam
         raise error(
             message, concepts[concept].places["by"], "code them as numbers, such as 0 and 1"
         ) from None
+    target = Input(network.targets[target_of(concepts, concept, network)])
+    if not coding.classes and target not in coding.outputs:
+        message = f"{spell(network.name)} gives {spell(target.column)} in words, and a concept is a number"
+        raise error(message, concepts[concept].places["by"], "code them as numbers, such as 0 and 1")
     rows, clock = examples.rows[~examples.is_test], network.frame.clock
     seen = np.array(
-        [examples.columns[column][clock.earlier(lag)[rows] if lag else rows] for column, lag in pairs]
+        [examples.columns[column][clock.earlier(lag)[rows] if lag else rows] for column, lag in pairs],
+        dtype=float,
     )
     reading = np.array([pairs.index(each[:2]) for each in coding.inputs])
     return Prediction(
@@ -73,7 +82,7 @@ def _prediction(map: Map, concept: int, network: Network, trained: Trained, exam
         np.array([lag for _, lag in pairs], dtype=np.intp),
         seen.min(axis=1),
         seen.max(axis=1),
-        _Predictor(trained, reading, target_of(concepts, concept, network), classes),
+        _Predictor(trained, reading, 0 if coding.classes else coding.outputs.index(target), classes),
         seen[:, :: -(-len(rows) // _KEPT_EXAMPLES)].copy(),
     )
 

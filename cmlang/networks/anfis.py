@@ -17,6 +17,7 @@ from cmlang.charts import Chart, Plot, Series
 from cmlang.ir.settings import SettingType, setting
 from cmlang.networks.base import Details, Kind, Learned, Lesson, Listing, Sample, State, Validated
 from cmlang.networks.coding import Coding
+from cmlang.networks.coefficients import with_ones
 from cmlang.text import counted
 
 _WORDS = {
@@ -63,17 +64,13 @@ def _strengths(sets: Floats, x: Floats) -> Floats:
     return strengths
 
 
-def _with_ones(x: Floats) -> Floats:
-    return np.column_stack([np.ones(len(x)), x])
-
-
 def _output(sets: Floats, consequents: Floats, x: Floats) -> Floats:
-    return np.asarray(np.einsum("ij,ij->i", _strengths(sets, x) @ consequents, _with_ones(x)))
+    return np.asarray(np.einsum("ij,ij->i", _strengths(sets, x) @ consequents, with_ones(x)))
 
 
 def set_slopes(sets: Floats, consequents: Floats, x: Floats) -> Floats:
     """The output's derivatives by the sets' parameters: rows x (3 x inputs x sets)."""
-    strengths, ruled = _strengths(sets, x), _with_ones(x) @ consequents.T
+    strengths, ruled = _strengths(sets, x), with_ones(x) @ consequents.T
     moves = strengths * (ruled - (strengths * ruled).sum(axis=1, keepdims=True))
     uses = _rules(sets)[:, :, None] == np.arange(sets.shape[2])
     by_log = (moves @ uses.reshape(len(uses), -1)).reshape(len(x), *sets.shape[1:])
@@ -85,7 +82,7 @@ def set_slopes(sets: Floats, consequents: Floats, x: Floats) -> Floats:
 
 def _design(sets: Floats, x: Floats, root: Floats) -> Floats:
     """rows x consequents, with each row weighted by `root`."""
-    return (_strengths(sets, x)[:, :, None] * (_with_ones(x) * root[:, None])[:, None]).reshape(len(x), -1)
+    return (_strengths(sets, x)[:, :, None] * (with_ones(x) * root[:, None])[:, None]).reshape(len(x), -1)
 
 
 class _Solved(NamedTuple):
@@ -190,8 +187,8 @@ def _trained(lesson: Lesson, sample: Sample) -> tuple[State, Floats]:
         message = f"{inputs} inputs with {count} sets each make more rules than the limit of {limits.RULES:,}"
         raise lesson.fault(message, "keep the inputs that matter, as in: from strongest(3)", "sets")
     x, y, root = lesson.x[used], lesson.y[used, 0], np.sqrt(sample.counts[used])
-    line = np.linalg.lstsq(_with_ones(x) * root[:, None], y * root)[0]
-    every, random = _Rows(x, root * (y - _with_ones(x) @ line), root), np.random.default_rng(sample.seed)
+    line = np.linalg.lstsq(with_ones(x) * root[:, None], y * root)[0]
+    every, random = _Rows(x, root * (y - with_ones(x) @ line), root), np.random.default_rng(sample.seed)
 
     def some_of(rows: Ints) -> Ints:
         return np.sort(random.permutation(rows)[:_MOST_ROWS])

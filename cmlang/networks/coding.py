@@ -1,13 +1,14 @@
 """Turns a table's columns into a network's numbers, and its numbers back into the user's units."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cmlang.arrays import Floats, Ints
 from cmlang.ir.learning import Input
-from cmlang.tables.frame import Clock, folded
+from cmlang.tables.frame import folded
 
 # By name: numbers with NaN for a gap, or words with None.
 Columns: TypeAlias = Mapping[str, Any]
@@ -51,18 +52,40 @@ class Coding(NamedTuple):
     def names(self) -> list[str]:
         return [each.name for each in self.inputs]
 
-    def raw(self, columns: Columns, clock: Clock, rows: Ints) -> Floats:
-        """rows x inputs in the user's units, with NaN where a value, an earlier row or a word is unknown."""
-        earlier = {
-            lag: clock.earlier(lag)[rows] if lag else rows for lag in {each.lag for each in self.inputs}
-        }
-        used = {each.column for each in self.inputs}
-        coded = {name: indicators(columns[name], words) for name, words in self.words.items() if name in used}
-        raw = np.empty((len(rows), len(self.inputs)), order="F")
-        for at, (name, lag, power, level) in enumerate(self.inputs):
-            values = columns[name] if level is None else coded[name][:, self.words[name].index(level)]
+    @property
+    def outputs(self) -> tuple[Input, ...]:
+        """One for each class or target. A target in words has one for each word but the first."""
+        if self.classes:
+            return tuple(Input(self.targets[0], level=word) for word in self.classes)
+        levels = {name: words[1:] or words for name, words in self.words.items()}
+        return tuple(Input(name, level=word) for name in self.targets for word in levels.get(name, [None]))
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self.classes) or [each.name for each in self.outputs]
+
+    def raw(self, columns: Columns, earlier: Callable[[int], Ints], rows: Ints) -> Floats:
+        """rows x inputs in the user's units, with NaN where a value, an earlier row or a word is unknown.
+
+        `earlier` is a clock's.
+        """
+        read = {lag: earlier(lag)[rows] if lag else rows for lag in {each.lag for each in self.inputs}}
+        return self._read(self.inputs, columns, read)
+
+    def raw_targets(self, columns: Columns, rows: Ints) -> Floats:
+        return self._read(self.outputs, columns, {0: rows})
+
+    def _read(self, wanted: Sequence[Input], columns: Columns, rows: Mapping[int, Ints]) -> Floats:
+        """`rows` are by lag."""
+        raw = np.empty((len(next(iter(rows.values()))), len(wanted)), order="F")
+        coded = lru_cache(1)(lambda name, lag: indicators(columns[name][rows[lag]], self.words[name]))
+        for at, (name, lag, power, level) in enumerate(wanted):
+            if level is None:
+                values = columns[name][rows[lag]]
+            else:
+                values = coded(name, lag)[:, self.words[name].index(level)]
             with np.errstate(over="ignore"):
-                raw[:, at] = np.where(earlier[lag] >= 0, values[earlier[lag]] ** power, np.nan)
+                raw[:, at] = np.where(rows[lag] >= 0, values**power, np.nan)
         return raw
 
     def coded(self, raw: Floats) -> Floats:
@@ -70,10 +93,16 @@ class Coding(NamedTuple):
         coded /= self.scale
         return coded
 
-    def raw_targets(self, columns: Columns, rows: Ints) -> Floats:
-        if self.classes:
-            return indicators(columns[self.targets[0]][rows], self.classes)
-        return np.array([columns[name][rows] for name in self.targets]).reshape(-1, len(rows)).T
-
     def in_units(self, outputs: Floats) -> Floats:
         return self.target_centre + self.target_scale * outputs
+
+    def cells(self, answers: Floats) -> dict[str, list[Any]]:
+        """From rows x outputs in the user's units, each target's numbers or words."""
+        cells, columns = {}, np.array([each.column for each in self.outputs])
+        for name in self.targets:
+            own, words = answers[:, columns == name], self.words.get(name)
+            if words and len(words) > own.shape[1]:
+                own = np.column_stack([1 - own.sum(axis=1), own])
+            found = np.array([*words, None], dtype=object)[winners(own)] if words else own[:, 0]
+            cells[name] = found.tolist()
+        return cells

@@ -12,7 +12,7 @@ from cmlang.text import counted, listed
 INTERCEPT = "intercept"
 
 
-def with_ones(x: Floats, intercept: bool) -> Floats:
+def with_ones(x: Floats, intercept: bool = True) -> Floats:
     return np.column_stack([np.ones(len(x)), x]) if intercept else x
 
 

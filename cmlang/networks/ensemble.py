@@ -22,6 +22,8 @@ from cmlang.text import counted
 _TAIL = 0.025
 # An interval from fewer held-out rows than this would rest on its two most extreme ones.
 _LEAST_FOR_INTERVAL = 20
+# Members of unequal weight share this many lots by their weights, and a draw picks a lot.
+_LOTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,11 @@ class Ensemble(Kind):
         return _combined(self._member_answers(state, x), state["combine"], state["weights"][:, None, None])
 
     def member_count(self, state: State) -> int:
-        return len(state["weights"])
+        return _LOTS if np.ptp(state["weights"]) else len(state["weights"])
 
     def drawn_answer(self, state: State, x: Floats, members: Ints) -> Floats:
+        owners = np.searchsorted(np.cumsum(state["weights"]), (members + 0.5) / self.member_count(state))
+        members = np.where(members < 0, -1, owners)
         every = [
             (kind_named(each["kind"]), own, each["sees"])
             for each in state["groups"]

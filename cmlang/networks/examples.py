@@ -26,7 +26,7 @@ class Examples(NamedTuple):
 
 
 def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
-    frame, columns = network.frame, _columns(network, report)
+    frame, columns = network.frame, _columns(network, kind, report)
     rows = _whole_rows(network, columns, report)
     amount = kind.test if network.settings.test is None else network.settings.test
     if (count := held_back(amount, len(rows))) > len(rows) - 1:
@@ -40,7 +40,7 @@ def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
     if is_test.all():
         raise error("no training row has all the chosen inputs", network.line, "fill in their gaps")
     coding = _unscaled(network, kind, columns, rows[~is_test])
-    x, y = coding.raw(columns, frame.clock, rows), coding.raw_targets(columns, rows)
+    x, y = coding.raw(columns, frame.clock.earlier, rows), coding.raw_targets(columns, rows)
     for at in np.flatnonzero((np.abs(x) > limits.MAGNITUDE).any(axis=0))[:1].tolist():
         message = f"{coding.inputs[at].name} passes the limit of {limits.MAGNITUDE:g}"
         raise error(message, network.line, "use a lower power, or a larger unit")
@@ -66,12 +66,12 @@ def _moments(values: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(sd > 1e-12 * np.abs(centre), sd, np.where(centre == 0, 1.0, np.abs(centre)))
 
 
-def _columns(network: Network, report: Report) -> Columns:
+def _columns(network: Network, kind: Kind, report: Report) -> Columns:
     frame, columns = network.frame, {}
     for name in dict.fromkeys([*network.targets, *(each.column for each in network.inputs)]):
         column, is_target = frame.column(name, network.line), name in network.targets
         is_text = not (frame.holds_numbers(column) or frame.holds_ratios(column))
-        as_words = network.task == "classify" if is_target else is_text
+        as_words = (network.task == "classify" or (is_text and kind.fills_gaps)) if is_target else is_text
         columns[name] = frame.words(column) if as_words else frame.numbers(column, report)
     return columns
 
@@ -152,6 +152,8 @@ def _unscaled(network: Network, kind: Kind, columns: Columns, training: Ints) ->
         message = f'every training row has the class "{classes[0]}"'
         raise error(message, network.line, "a classifier needs examples of at least two")
     headers = {name: frame.table.header[frame.column(name, None)] for name in columns}
-    outputs = len(classes or network.targets)
-    units = np.zeros(len(inputs)), np.ones(len(inputs)), np.zeros(outputs), np.ones(outputs)
-    return Coding(tuple(inputs), network.targets, classes, words, headers, *units)
+    units = np.zeros(len(inputs)), np.ones(len(inputs)), np.zeros(0), np.zeros(0)
+    coding = Coding(tuple(inputs), network.targets, classes, words, headers, *units)
+    return coding._replace(
+        target_centre=np.zeros(len(coding.outputs)), target_scale=np.ones(len(coding.outputs))
+    )

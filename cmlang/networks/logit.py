@@ -71,7 +71,7 @@ class Logit(Kind):
         return Learned({"weights": weights, "cutoff": lesson.network.settings.cutoff}, details)
 
     def _chance(self, state: State, x: Floats) -> Floats:
-        chance: Floats = 0.5 + 0.5 * np.tanh(with_ones(x, True) @ state["weights"] / 2)
+        chance: Floats = 0.5 + 0.5 * np.tanh(with_ones(x) @ state["weights"] / 2)
         return chance
 
     def answer(self, state: State, x: Floats) -> Floats:

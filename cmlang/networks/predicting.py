@@ -1,6 +1,7 @@
 """A trained network's answers for the rows of a table, and for the steps after them."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from cmlang.arrays import Flags, Floats
 from cmlang.diagnostics import Report, error
 from cmlang.ir.learning import Input
-from cmlang.networks.coding import Coding, gaps_in, winners
+from cmlang.networks.coding import Coding, gaps_in
 from cmlang.networks.kinds import kind_named
 from cmlang.networks.questions import Questions, questions_of, with_targets
 from cmlang.networks.training import Trained
@@ -30,7 +31,7 @@ def predict(trained: Trained, frame: Frame, own: Frame, ahead: int, report: Repo
     asked = questions_of(coding, frame, own, ahead, report, partial=recalls)
     # Read before predictions stand in for the targets' gaps.
     cues = (
-        coding.raw(asked.columns, asked.clock, asked.rows)[:, len(trained.coding.inputs) :]
+        coding.raw(asked.columns, asked.clock.earlier, asked.rows)[:, len(trained.coding.inputs) :]
         if recalls
         else None
     )
@@ -64,7 +65,7 @@ def _forecasts(trained: Trained, raw: Floats, chained: Flags) -> dict[str, list[
     for name, values in kind_named(trained.kind).columns(trained.state, coding, coding.coded(raw)).items():
         # An interval is for one step from known values, and would be too narrow further on.
         found[f"{name} ({trained.kind})" if name in found else name] = [
-            None if further and name in ("low", "high") else value
+            None if further and name.rpartition(" ")[2] in ("low", "high") else value
             for value, further in zip(values, chained.tolist(), strict=True)
         ]
     return found
@@ -95,30 +96,31 @@ def _spread_out(values: list[Any], known: Flags) -> list[Any]:
 
 
 def _answers(trained: Trained, raw: Floats) -> dict[str, list[Any]]:
-    coding = trained.coding
-    if not coding.targets:
-        return {}
     with np.errstate(over="ignore", invalid="ignore"):
-        answers = trained.answer(raw)
-    if coding.classes:
-        return {coding.targets[0]: [(*coding.classes, None)[at] for at in winners(answers).tolist()]}
-    return dict(zip(coding.targets, answers.T.tolist(), strict=True))
+        return trained.coding.cells(trained.answer(raw)) if trained.coding.targets else {}
 
 
 def _filled_in(trained: Trained, columns: dict[str, Any], clock: Clock) -> tuple[Floats, Flags]:
     """The inputs of every row, and which rows lean on predictions."""
-    coding, everything = trained.coding, np.arange(len(clock.step))
-    raw = coding.raw(columns, clock, everything)
-    pending: Flags = np.asarray(np.isnan(raw).any(axis=1))
-    chained, fresh = pending.copy(), np.flatnonzero(~pending)
-    fed_back = [name for name in coding.targets if name in columns]
-    while fed_back and len(fresh) and pending.any():
-        for name, answers in _answers(trained, raw[fresh]).items():
-            if name in fed_back:
-                gaps = gaps_in(columns[name][fresh])
-                columns[name][fresh[gaps]] = np.array(answers, dtype=columns[name].dtype)[gaps]
-        waiting = np.flatnonzero(pending)
-        raw[waiting] = coding.raw(columns, clock, waiting)
-        fresh = waiting[np.isfinite(raw[waiting]).all(axis=1)]
+    coding, earlier = trained.coding, cache(clock.earlier)
+    raw = coding.raw(columns, earlier, np.arange(len(clock.step)))
+    chained: Flags = np.asarray(np.isnan(raw).any(axis=1))
+    fed_back = [each for each in coding.inputs if each.column in coding.targets]
+    names, lags = {each.column for each in fed_back}, {each.lag for each in fed_back}
+    fresh = np.flatnonzero(~chained & np.any([gaps_in(columns[name]) for name in names], axis=0))
+    # For each lag, the row that reads each row, or -1. The spare last column takes the rows that read none.
+    readers = np.full((len(lags), len(raw) + 1), -1)
+    for own, lag in zip(readers, lags, strict=True):
+        own[earlier(lag)] = np.arange(len(raw))
+    pending = np.append(chained, False)
+    while len(fresh):
+        answers = _answers(trained, raw[fresh])
+        for name in names:
+            gaps = gaps_in(columns[name][fresh])
+            columns[name][fresh[gaps]] = np.array(answers[name], dtype=columns[name].dtype)[gaps]
+        reading = np.unique(readers[:, fresh])
+        reading = reading[pending[reading]]
+        raw[reading] = coding.raw(columns, earlier, reading)
+        fresh = reading[np.isfinite(raw[reading]).all(axis=1)]
         pending[fresh] = False
     return raw, chained

@@ -6,7 +6,6 @@ import numpy as np
 
 from cmlang.arrays import Ints, group_positions
 from cmlang.diagnostics import Report, error
-from cmlang.ir.learning import Input
 from cmlang.networks.coding import Coding, gaps_in
 from cmlang.tables.frame import Clock, Frame, clock_of
 from cmlang.tables.timeline import Stamp, following
@@ -24,8 +23,7 @@ class Questions(NamedTuple):
 
 def with_targets(coding: Coding) -> Coding:
     """For a kind that takes the targets as a cue too. They come after its inputs."""
-    targets = [Input(name, level=word) for name in coding.targets for word in coding.classes or [None]]
-    return coding._replace(inputs=(*coding.inputs, *targets))
+    return coding._replace(inputs=(*coding.inputs, *coding.outputs))
 
 
 def questions_of(

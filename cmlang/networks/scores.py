@@ -23,9 +23,9 @@ def scores(coding: Coding, y: Floats, answers: Floats) -> dict[str, Any]:
         }
         return {"rows": len(y), "accuracy": float(np.trace(counts) / len(y)), "confusion": confusion}
     result = _errors(y, answers)
-    if len(coding.targets) > 1:
+    if y.shape[1] > 1:
         result["targets"] = {
-            name: _errors(y[:, [at]], answers[:, [at]]) for at, name in enumerate(coding.targets)
+            name: _errors(y[:, [at]], answers[:, [at]]) for at, name in enumerate(coding.output_names)
         }
     return result
 

@@ -43,8 +43,10 @@ def _checksum(stored: dict[str, Any]) -> int:
     return zlib.crc32(_text(stored).encode())
 
 
-def _job(trained: Trained) -> tuple[str, tuple[str, ...], set[Input]]:
-    return trained.kind, trained.coding.targets, {each._replace(level=None) for each in trained.coding.inputs}
+def _job(trained: Trained) -> tuple[tuple[str, tuple[str, ...], bool], set[Input]]:
+    """Its kind, its targets and whether it classifies; and its inputs."""
+    inputs = {each._replace(level=None) for each in trained.coding.inputs}
+    return (trained.kind, trained.coding.targets, bool(trained.coding.classes)), inputs
 
 
 def save(trained: Trained, path: Path, force: bool) -> None:
@@ -81,9 +83,9 @@ def load(path: Path) -> Trained:
 
 def load_for(network: Network, path: Path) -> Trained:
     trained = load(path)
-    (kind, targets, inputs), network = _job(trained), widened(network)
+    (aim, inputs), network = _job(trained), widened(network)
     same_inputs = inputs >= set(network.inputs) if network.strongest else inputs == set(network.inputs)
-    if (kind, targets) != (network.kind, network.targets) or not same_inputs:
+    if aim != (network.kind, network.targets, network.task == "classify") or not same_inputs:
         saved = f"a {trained.kind} on {listed([*trained.coding.targets, *trained.coding.names], most=8)}"
         raise error(
             f"{path} holds another network: {saved}", network.line, "name its own block, or train again"
@@ -96,7 +98,7 @@ def _try_out(trained: Trained) -> None:
     coding, kind = trained.coding, kind_named(trained.kind)
     x = np.zeros((2, len(coding.names)))
     kind.columns(trained.state, coding, coding.coded(x))
-    outputs = len(coding.classes or coding.targets)
+    outputs = len(coding.outputs)
     sound = all(
         each.lag >= 0 and (each.level is None or each.level in coding.words[each.column])
         for each in coding.inputs

@@ -49,7 +49,8 @@ def train(network: Network, workers: Workers, report: Report) -> tuple[Trained, 
     state, details = kind.train(
         Lesson(network, coding, coding.coded(x[used]), coded_y, rows[used], workers, report)
     )
-    result: Details = {"kind": network.kind, "data": network.frame.name, "targets": list(coding.targets)}
+    targets = list(coding.targets) if coding.classes else coding.output_names
+    result: Details = {"kind": network.kind, "data": network.frame.name, "targets": targets}
     result |= {"inputs": coding.names, "train": {"rows": int(used.sum())}, "history": []}
     trained = Trained(network.kind, coding, state, result)
     if coding.classes:

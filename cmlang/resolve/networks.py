@@ -152,7 +152,7 @@ def _members(ensemble: Network, blocks: list[Block], report: Report) -> tuple[Ne
             or kind.has_members
             or not kind.in_ensembles
             or ensemble.task not in kind.tasks
-            or len(ensemble.targets) > 1 > kind.several_targets
+            or (len(ensemble.targets) > 1 and not kind.several_targets)
         ):
             message = f"a {block.kind.text} cannot be a member of this ensemble"
             raise error(message, block.kind.span, f"use a kind that can {ensemble.task} these targets")

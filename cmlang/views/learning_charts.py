@@ -73,7 +73,7 @@ def network_charts(network: Network, trained: Trained, examples: Examples) -> It
         )
         panels = [
             _against(name, frame, examples.rows, examples.y[:, at], answers[:, at], examples.is_test)
-            for at, name in enumerate(coding.targets[:_MOST_PANELS])
+            for at, name in enumerate(coding.output_names[:_MOST_PANELS])
         ]
         yield Chart("fitted", "Fitted against observed.", panels)
     if len(result.get("history", ())) > 1:

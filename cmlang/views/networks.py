@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from cmlang.networks.base import Listing
-from cmlang.networks.kinds import block_kind, kind_named
+from cmlang.networks.base import Listing, Solver
+from cmlang.networks.kinds import block_kind
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
 from cmlang.views.layout import cell, figures
@@ -29,8 +29,8 @@ def _with_lags_joined(names: Sequence[str]) -> list[str]:
 
 def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
     """Paragraphs and tables, in reading order."""
-    if "train" not in result:
-        yield from block_kind(result["kind"]).describe(dict(result))
+    if isinstance(kind := block_kind(result["kind"]), Solver):
+        yield from kind.describe(dict(result))
         return
     inputs, rows = (
         listed(_with_lags_joined(result["inputs"]), most=8),
@@ -43,7 +43,7 @@ def network_parts(result: Mapping[str, Any]) -> Iterator[Listing | str]:
             ["Strongest on the training rows", "share of the effect"],
             [[name, f"{share:.0%}"] for name, share in shares.items()],
         )
-    yield from kind_named(result["kind"]).describe(dict(result))
+    yield from kind.describe(dict(result))
     if "naive" not in result:
         return
     judged, naive = result.get("test", result["train"]), result["naive"]

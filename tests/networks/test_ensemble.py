@@ -167,3 +167,11 @@ def test_a_file_of_format_1_still_opens(tmp_path):
     assert repr(saved)
     assert found["y"] == pytest.approx(member_answers(load(path), table).mean(axis=0)[:, 0])
     assert np.sqrt(((found["y"] - table.y) ** 2).mean()) < table.y.std() / 1.5
+
+
+def test_no_target_has_an_interval_past_the_first_step(tmp_path):
+    network = trained(tmp_path, sample(), "ensemble", "predict a, b from lag(a, 1)", "rbf one { copies = 5 }")
+    found = network.predict(ahead=2).data["predictions"]
+    for name in "ab":
+        assert found[f"{name} low"][0] < found[name][0] < found[f"{name} high"][0]
+        assert found[f"{name} low"][1] is found[f"{name} high"][1] is None

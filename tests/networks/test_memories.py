@@ -22,10 +22,8 @@ SIGNS = np.hstack([hadamard(16)[[1, 6, 11]], hadamard(8)[[1, 2, 4]]])
 CODES = [(0, 1), (-1, 1), ("no", "yes")]
 
 
-def table_of(signs, code=(0, 1), kind="hopfield"):
+def table_of(signs, code=(0, 1)):
     table = pd.DataFrame(np.where(signs > 0, code[1], code[0]), columns=LEFT + RIGHT).astype(object)
-    if kind == "bam" and isinstance(code[0], str):
-        table[RIGHT] = (signs[:, len(LEFT) :] > 0) * 1
     table.insert(0, "name", [f"case {chr(65 + at)}" for at in range(len(signs))])
     return table
 
@@ -56,12 +54,12 @@ def test_energy_never_rises(sides, seed):
 @pytest.mark.parametrize("code", CODES)
 @pytest.mark.parametrize("kind", LINES)
 def test_damaged_and_incomplete_rows_are_recalled(tmp_path, kind, code):
-    table, signs = table_of(SIGNS, code, kind), SIGNS.copy()
+    table, signs = table_of(SIGNS, code), SIGNS.copy()
     model = model_of(tmp_path, table, kind, LINES[kind])
     network = model.network("net")
     assert (network.data["units"], network.data["unstable"]) == (24, [])
     signs[:, [1, 2]] *= -1
-    found = recall(network, tmp_path, table_of(signs, code, kind))
+    found = recall(network, tmp_path, table_of(signs, code))
     assert_recalls(found, table)
     assert found.changed.tolist() == [2, 2, 2]
     gapped = table.copy()
@@ -78,6 +76,26 @@ def test_a_bam_recalls_from_either_side(tmp_path, given):
     table = table_of(SIGNS)
     network = trained(tmp_path, table, "bam", LINES["bam"])
     assert_recalls(recall(network, tmp_path, table[["name", *given]]), table)
+
+
+def test_a_bam_has_targets_in_words_beside_numbers(tmp_path):
+    table = table_of(SIGNS).assign(crop=["rye", "oats", "flax"], hire=["yes", "no", "yes"])
+    model = model_of(tmp_path, table, "bam", f"predict crop, b1, hire from {', '.join(LEFT)}")
+    model.network("net").save(tmp_path / "net.json")
+    network = model.network("net", load=tmp_path / "net.json")
+    assert network.data["targets"] == ["crop=oats", "crop=rye", "b1", "hire=yes"]
+    assert network.data["train"]["rmse"] == 0
+    found = recall(network, tmp_path, table[LEFT])
+    assert (
+        found[["crop", "b1", "hire"]].to_numpy().tolist() == table[["crop", "b1", "hire"]].to_numpy().tolist()
+    )
+    with pytest.raises(CmError, match="gives hire in words"):
+        model_of(tmp_path, None, "bam", "predict hire from a1", top="concept a1\nconcept hire by net").run()
+
+
+def test_a_bam_forecasts_words(tmp_path):
+    network = trained(tmp_path, {"tide": ["ebb", "flood"] * 4}, "bam", "predict tide from lag(tide, 1)")
+    assert network.predict(ahead=3).data["predictions"]["tide"] == ["ebb", "flood", "ebb"]
 
 
 def test_a_bam_recalls_a_class_and_from_a_class(tmp_path):
@@ -146,7 +164,9 @@ def test_the_command_gives_words(tmp_path):
 @pytest.mark.parametrize("kind", LINES)
 def test_files_of_format_1_still_open(tmp_path, kind):
     """They stored SIGNS, and are never to be written again."""
-    table = table_of(SIGNS, ("no", "yes"), kind)
+    table = table_of(SIGNS, ("no", "yes"))
+    if kind == "bam":
+        table[RIGHT] = table_of(SIGNS)[RIGHT]
     network = model_of(tmp_path, table[:2], kind, LINES[kind]).network("net", load=SAVED / f"{kind}.json")
     assert "3 patterns in 24 units" in repr(network)
     assert_recalls(recall(network, tmp_path, table[LEFT]), table)

@@ -165,3 +165,10 @@ def test_words_match_however_their_accents_are_stored(tmp_path):
     table = {"soil": ["clay", "l\u00f6ss", "lo\u0308ss", "clay"], "y": [1, 3, 5, 1]}
     network = trained(tmp_path, table, "regression", "predict y from soil")
     assert list(answers(network, tmp_path, "soil\nLO\u0308SS\n").values()) == pytest.approx([4])
+
+
+def test_a_saved_classifier_is_not_the_network_that_predicts_its_target(tmp_path):
+    table = sample().assign(y=[0, 1] * 30)
+    trained(tmp_path, table, "pnn", "classify y from a").save(tmp_path / "net.json")
+    with pytest.raises(CmError, match="holds another network"):
+        model_of(tmp_path, table, "pnn", "predict y from a").network("net", load=tmp_path / "net.json")

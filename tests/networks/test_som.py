@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from cmlang import CmError
+from cmlang.networks.distances import two_nearest
 from cmlang.networks.som.grid import Grid
 from cmlang.networks.som.showing import pictured
 from cmlang.views.pictures.cells import shortened
@@ -234,3 +235,10 @@ def test_shortened_names_stay_apart():
     short = {shortened(name, 9) for name in names}
     assert len(short) == len(names)
     assert max(map(len, short)) <= 9
+
+
+@pytest.mark.parametrize("apart", [0, 1e3, 1e5])
+def test_the_two_nearest_units_are_exact_where_single_precision_is_not(apart):
+    random = np.random.default_rng(0)
+    x, centres = (random.normal(size=(n, 3)) + apart * random.choice([-1, 1], (n, 1)) for n in (500, 40))
+    assert (cdist(x, centres).argsort(axis=1)[:, :2] == two_nearest(x, centres).T).all()

@@ -10,6 +10,7 @@ from cmlang.lsp.outline import Files, outline_of
 from cmlang.lsp.renaming import renamed
 from cmlang.views.pictures.maps import map_pictures
 from cmlang.views.report.findings import findings
+from tests.networks.learners import model_of
 
 ITERATED = [f"rule = {rule}\nsquash = linear\nsteps = 4" for rule in ("kosko", "modified")]
 DENDRITIC = "rule = dendritic\nperiods = 1..4"
@@ -122,6 +123,22 @@ def test_draws_pick_an_ensembles_members(model):
     assert blocks["g"]["plan"]["chance"] >= 0.9
     linked = model(DENDRITIC, text, net, "concept w\nq -> w : 1..2")
     assert "leave out the spread of an ensemble" in " ".join(str(linked.run(jobs=1)).split())
+
+
+def test_draws_pick_members_by_their_weights(model):
+    members = "regression line { }\npnn flat { width = 100 }\ncombine = weighted"
+    text = "samples = 20000\nconcept a = 0.9\nconcept b = 0.9\nconcept q by net"
+    baseline, blocks = ran(model(DENDRITIC, text, "ensemble net {\npredict q from a, b", members, "}"))
+    assert blocks["net"]["members"]["flat"]["weight"] < 0.1
+    assert baseline["spread"]["q"]["mean"] == approx(baseline["values"]["q"], abs=0.005)
+
+
+@pytest.mark.parametrize("cycle", [[0, 1], [1, 2], [1, 5, 3]])
+def test_a_class_follows_from_its_own_past(tmp_path, cycle):
+    top = f"{DENDRITIC}\nconcept c = {cycle[0]} by net"
+    baseline, _ = ran(model_of(tmp_path, {"c": cycle * 20}, "pnn", "classify c from lag(c, 1)", top=top))
+    assert baseline["trace"]["c"] == (cycle * 3)[:5]
+    assert not baseline["outside"]
 
 
 def test_the_hybrid_keeps_its_inputs_when_pruned(model):

@@ -48,7 +48,7 @@ class _Memory(Kind):
         if len(values) > limits.PATTERNS:
             message = f"these rows are past the limit of {limits.PATTERNS:,} patterns"
             raise lesson.fault(message, "keep fewer with where")
-        names = [*coding.names, *(coding.classes or coding.targets)]
+        names = [*coding.names, *coding.output_names]
         levels = levels_of(lesson, names, values)
         patterns = signs_of(levels, values)
         weights = self.weights(lesson, np.unique(patterns, axis=0))
