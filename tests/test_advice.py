@@ -55,3 +55,13 @@ def test_many_lone_concepts_are_counted_after_the_first_twenty():
     warnings = cmlang.loads("".join(f"concept c{at}\n" for at in range(25))).warnings
     assert len(warnings) == 20
     assert warnings[-1].message == "c19 has no links, nor do 5 more"
+
+
+OBSERVED = "rule = dendritic\nconcept staff = 10\nconcept sales = 200{}\nstaff -> sales : 5\n"
+
+
+@pytest.mark.parametrize(("bias", "sales"), [("", 200), (" bias 0", 40)])
+def test_a_new_start_is_warned_of_just_where_nothing_follows_it(bias, sales):
+    model = cmlang.loads(OBSERVED.format(bias), set={"staff": 8})
+    assert model.run().baseline["values"]["sales"] == sales
+    assert ["raise staff" in each.hint for each in model.warnings] == [True] * (sales == 200)

@@ -185,6 +185,8 @@ class Model:
     unread: tuple[str, ...]
     fit: "Fit | None"
     networks: "dict[str, Network]"
+    # The concepts whose value came from --set.
+    set_by_caller: tuple[int, ...] = ()
 
     @property
     def cases(self) -> list[Case]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import Place, Report
+from cmlang.diagnostics import Place, Report, Span
 from cmlang.engine.form import MatrixForm
 from cmlang.ir.blocks import When
 from cmlang.ir.links import Links
@@ -188,3 +188,13 @@ def check_when(when: When | None, settings: MapSettings, report: Report, may_out
         noun = "periods" if settings.dendritic else "steps"
         message = f"this is outside the {noun}, which are {times[0]}..{times[-1]}"
         report.error(message, when.place, f"choose from those, or change the setting {noun}")
+
+
+def warn_of_old_starts(
+    later_years: Mapping[Span, frozenset[float]], settings: MapSettings, report: Report
+) -> None:
+    """A `set from` line that was left as it stood when the periods moved on."""
+    year = settings.periods.start - 1
+    for line in (line for line, later in later_years.items() if settings.dendritic and year in later):
+        message = f"this row is taken as the period before {year + 1}, although the data has one for {year}"
+        report.warn(message, line, f"to start from that one, write: at {year}")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cmlang import limits
-from cmlang.diagnostics import CmError, Diagnostic, FilePlace, Place, Report, error
+from cmlang.diagnostics import CmError, Diagnostic, FilePlace, Place, Report, Span, error
 from cmlang.ir.maps import Bounds, Concept, Concepts
 from cmlang.resolve.cursor import Cursor, present
 from cmlang.resolve.data import Data
@@ -72,6 +72,7 @@ class ConceptTable:
         self.claims: dict[str, list[tuple[str, Claim[Any]]]] = defaultdict(list)
         self.needs_value: dict[str, Place] = {}
         self.gaps: dict[str, Diagnostic] = {}
+        self.later_years: dict[Span, frozenset[float]] = {}
         self.settings_of_value: list[Name] = []
         self.rows_of_data: list[tuple[int, Cursor]] = []
         self.layers: list[list[Name]] = [[] for _ in files]
@@ -157,7 +158,8 @@ class ConceptTable:
                 self.report.add(*fault.diagnostics)
                 self.doubtful.update(self.declared)
                 continue
-            for name, value, history, place, fault_if_needed in found:
+            for name, value, history, place, fault_if_needed, later_years in found:
+                self.later_years[cursor.line] = later_years
                 claims = self.claims[name]
                 claims.append(("history", Claim(owner, history, cursor.line)))
                 if fault_if_needed:

@@ -15,20 +15,24 @@ from cmlang.resolve.cursor import Cursor
 from cmlang.resolve.data_sources import DataSource
 from cmlang.syntax.tree import Number
 from cmlang.tables.grid import text_of
-from cmlang.tables.timeline import is_called, positions, shown
+from cmlang.tables.timeline import Stamp, is_called, positions, shown
 from cmlang.text import listed, spell
 
 _ONE_SERIES = "keep one series with a where line in the data block"
 
 
 class RowValue(NamedTuple):
-    """`history` runs back from the step before, with NaN for a gap. `gap` says why there is no `value`."""
+    """`history` runs back from the step before, with NaN for a gap. `gap` says why there is no `value`.
+
+    `later_years` are those of the rows that follow, where the index has numbers or dates.
+    """
 
     concept: str
     value: float
     history: tuple[float, ...]
     place: Place
     gap: Diagnostic | None
+    later_years: frozenset[float]
 
 
 def row_values(source: DataSource, cursor: Cursor) -> Iterator[RowValue]:
@@ -54,6 +58,8 @@ def row_values(source: DataSource, cursor: Cursor) -> Iterator[RowValue]:
     steps = np.array(positions(list(dict.fromkeys(source.stamps[row] for row in series)))[: len(sequence)])
     ago = steps[-1] - steps
     recent = ago <= limits.DELAY
+    years = [_year_of(source.stamps[row]) for row in series[len(sequence) - 1 :]]
+    later = frozenset(year for year in years if not isinstance(year, str) and year != years[0])
     owners: dict[int, str] = {}
     for concept in source.labels:
         if (column := source.column_of(concept)) is None:
@@ -74,12 +80,15 @@ def row_values(source: DataSource, cursor: Cursor) -> Iterator[RowValue]:
             if np.isnan(path[0])
             else None
         )
-        yield RowValue(
-            concept, float(path[0]), tuple(path[1:].tolist()), source.table.place(rows[0], column), gap
-        )
+        place = source.table.place(rows[0], column)
+        yield RowValue(concept, float(path[0]), tuple(path[1:].tolist()), place, gap, later)
     if not owners:
         hint = f'{source.columns_hint("")}; a data block can match them, as in column AR = "Reputation"'
         raise error(f"no column of {spell(source.name)} matches a concept's name or label", cursor.line, hint)
+
+
+def _year_of(stamp: Stamp) -> float | str:
+    return stamp.year if isinstance(stamp, datetime) else stamp
 
 
 def _rows_hint(source: DataSource) -> str:
@@ -135,7 +144,7 @@ def _rows_by_period(
 ) -> list[tuple[range, int]]:
     """By number or year where the index has those, and otherwise one row for each period."""
     periods = when.times if when else settings.periods
-    labels = [stamp.year if isinstance(stamp, datetime) else stamp for stamp in source.stamps]
+    labels = list(map(_year_of, source.stamps))
     by_label = (
         source.index_column is not None and not isinstance(labels[0], str) and len(set(labels)) == len(labels)
     )

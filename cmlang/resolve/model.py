@@ -163,6 +163,7 @@ def resolve(
     check_variant(map, {})
     own = {setting: claim.place for setting, claim in given.items() if claim.owner >= len(files) - 1}
     checks.check_settings(settings, own, report)
+    checks.warn_of_old_starts(table.later_years, settings, report)
 
     scenarios = Scenarios(main.questions, map, reader, data, check_variant)
     blocks = {block: read_block(block, scenarios, caller.goal_settings) for block in scenarios.blocks}
@@ -172,7 +173,8 @@ def resolve(
     expectations = read_expectations(main, names, settings, False, report)
     included = frozenset(file.identity for file in files[:-1] if not file.panel)
     terms, about, unread = reader.terms.weights, opened.about, opened.unread
-    return Model(map, prunes, blocks, expectations, included, terms, about, unread, fit, networks)
+    by_caller = tuple(concepts.index[name.text] for name, _ in caller.values if name.text in concepts.index)
+    return Model(map, prunes, blocks, expectations, included, terms, about, unread, fit, networks, by_caller)
 
 
 def _read_prunes(files: Sequence[File], names: Names, report: Report) -> tuple[Prune, ...]:

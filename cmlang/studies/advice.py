@@ -19,6 +19,8 @@ _MOST_NAMED = 20
 def advise(model: Model, simulator: Simulator, report: Report) -> None:
     """`simulator` holds the pruned map."""
     forgets_start = cache(lambda settings: _forgets_start(simulator.form(settings)))
+    if model.map.settings.dendritic:
+        _warn_of_idle_starts(model, simulator, report)
     for block in model.blocks.values():
         if isinstance(case := cases_of(block)[0], Goal):
             _warn_of_idle_levers(case, simulator, report)
@@ -26,6 +28,20 @@ def advise(model: Model, simulator: Simulator, report: Report) -> None:
             reason := _why_idle(block, simulator, block.starts != () and forgets_start(block.settings))
         ):
             report.warn(f"the scenario {spell(block.name)} can change nothing", block.place, reason)
+
+
+def _warn_of_idle_starts(model: Model, simulator: Simulator, report: Report) -> None:
+    """Another starting value looks like a cut or a rise, but observed concepts feel only later changes."""
+    concepts = model.map.concepts
+    for concept in model.set_by_caller:
+        form = simulator.form(model.map.settings)
+        fed = form.targets[form.sources == concept]
+        reads_history = concept in form.histories
+        if len(fed) and form.observed[fed].all() and form.observed[concept] and not reads_history:
+            name, other = spell(concepts.names[concept]), spell(concepts.names[fed[0]])
+            message = f"this only moves the start of {name}, and {other} follows changes from the start"
+            hint = f"to see what a change does, use a scenario with a line such as: raise {name} by -20%"
+            report.warn(message, concepts[concept].places["value"], hint)
 
 
 def warn_of_lone_concepts(model: Model, report: Report) -> None:

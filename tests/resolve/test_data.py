@@ -200,3 +200,12 @@ def test_a_hold_never_makes_up_a_value(folder, rows, settings, words):
     folder.write("t.csv", "step,x", *rows)
     text = f"{block()}\n{settings}\nconcept x = 0 in 0..1\nscenario s {{ hold x from d }}"
     assert words in folder.errors(text)[0].message
+
+
+@pytest.mark.parametrize(("row", "first", "warned"), [(2019, 2022, 1), (2021, 2022, 0), (2019, 2020, 0)])
+@pytest.mark.parametrize("day", ["", "-12-31"])
+def test_a_starting_row_that_the_periods_have_left_behind(folder, row, first, warned, day):
+    folder.write("t.csv", "year,a", *(f"{year}{day},1" for year in (2019, 2020, 2021)))
+    lines = "rule = dendritic", f"periods = {first}..2030", "concept a, b", "a -> b : 1"
+    model = folder.load('data d = "t.csv"', *lines, f"set from d at {row}")
+    assert [each.hint for each in model.warnings] == ["to start from that one, write: at 2021"] * warned
