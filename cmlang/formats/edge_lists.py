@@ -77,7 +77,7 @@ def read_ends(table: Table, layout: Layout) -> tuple[list[str], list[str], list[
     """The sources and targets, and where each spelling first comes among the ends in order."""
     cells: list[Cell] = [""] * (2 * len(table.rows))
     cells[::2], cells[1::2] = table.cells(layout.source), table.cells(layout.target)
-    texts = cast(list[str], cells) if table.grid.separator else each_distinct(text_of, cells)
+    texts = cast(list[str], cells) if table.grid.separator else list(map(text_of, cells))
     first, which = repeats(texts)
     written = list(map(texts.__getitem__, first))
     if len(written) > limits.CONCEPTS:
@@ -87,9 +87,9 @@ def read_ends(table: Table, layout: Layout) -> tuple[list[str], list[str], list[
         row, end = divmod(first[cleaned.index("")], 2)
         place = table.place(row, layout.target if end else layout.source)
         raise error("this link lacks one of its ends", place, "name the concept")
-    # One object for each name, so that later passes over a million links stay in the processor's cache.
-    sources, targets = np.array(cleaned, dtype=object)[which.reshape(-1, 2).T].tolist()
-    return sources, targets, first
+    if cleaned != written:  # only then: a million scattered names would miss the processor's cache
+        texts = list(map(cleaned.__getitem__, which.tolist()))
+    return texts[::2], texts[1::2], first
 
 
 def row_names_shift(grid: Grid, layout: Layout) -> int:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from itertools import compress
 
 from cmlang import limits
-from cmlang.diagnostics import FilePlace, Place, Report, error
+from cmlang.diagnostics import FilePlace, Place, Report
+from cmlang.syntax.census import past_limit
 from cmlang.syntax.tree import ConceptRow, LinkPart
 from cmlang.tables.grid import unguarded
 from cmlang.text import spell
@@ -83,7 +84,7 @@ class MapFile:
 def refuse_too_many(file: str, concepts: int = 0, links: int = 0) -> None:
     for count, most, what in ((concepts, limits.CONCEPTS, "concepts"), (links, limits.LINKS, "links")):
         if count > most:
-            raise error(f"this map is past the limit of {most:,} {what}", FilePlace(file), "split the model")
+            raise past_limit(most, what, FilePlace(file))
 
 
 def clean_name(written: str) -> str:

@@ -68,7 +68,8 @@ def test_a_matrix_in_words(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "LINKS", 2)
     assert cmlang.load(path).concepts == ["a", "b"]
     monkeypatch.setattr(limits, "LINKS", 1)
-    assert "this map is past the limit of 1 links" in refusal(path)
+    monkeypatch.delattr("cmlang.formats.matrices.read_weights")
+    assert "past the limit of 1 links" in refusal(path)
 
 
 def test_cells_of_a_text_file(tmp_path, monkeypatch):
