@@ -82,7 +82,8 @@ def _related(words: Sequence[_Words]) -> list[tuple[int, int, int]]:
     """The kinship and the numbers of each related pair, surest first."""
     sharing: dict[str, list[int]] = defaultdict(list)
     for at, (stems, _) in enumerate(words):
-        starts = {form[:3] for stem in stems for form in (stem, *_unnegated(stem))}
+        # Two letters are all that a slip keeps. Three still pair names where too many share two.
+        starts = {form[:end] for stem in stems for form in (stem, *_unnegated(stem)) for end in (2, 3)}
         for key in starts | {"".join(sorted(stems))}:
             sharing[key].append(at)
     pairs = {

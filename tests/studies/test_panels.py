@@ -1,6 +1,7 @@
 """What a run says about a panel's agreement, and the aliases that it suggests."""
 
 import math
+from itertools import product
 
 import pytest
 
@@ -66,6 +67,8 @@ def suggested(*maps, chosen=()):
         ("Oil and gas", "oil_gas"),
         ("Pelagic fishery", "FisheriesPelagic"),
         ("Pollution", "Polution"),
+        ("Irrigation", "Irigation"),
+        ("Accommodation", "Acommodation"),
         ("Floods", "Flooding"),
         ("Flood risk", "Risk of flooding"),
         ("Horses", "Horse"),
@@ -114,6 +117,11 @@ def test_opposites_are_suggested_with_a_flip(common, rare):
 )
 def test_different_things_are_not_suggested(maps):
     assert suggested(*maps) == []
+
+
+def test_a_slip_is_found_among_many_names_with_the_same_two_letters():
+    crowd = [f"co{first}{second} {at}" for at, (first, second) in enumerate(product("abdefghij", repeat=2))]
+    assert suggested(["Cotton", *crowd], ["Cotton"], ["Cottton"]) == [("Cotton", ["Cottton"], [])]
 
 
 def test_suggested_lines_can_be_pasted_beside_the_aliases_already_there(folder):
