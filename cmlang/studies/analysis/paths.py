@@ -2,12 +2,13 @@
 
 import heapq
 from collections import defaultdict
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from cmlang import limits
-from cmlang.arrays import Floats
+from cmlang.arrays import Floats, Ints
 from cmlang.engine.graph import reachable
 from cmlang.studies.analysis.linearised import Arrows, solver
 
@@ -89,22 +90,30 @@ def strongest_paths(flow: Flow, pushes: list[tuple[int, Floats]], concept: int, 
     )
     arrows = arrows.take(np.lexsort((arrows.lag, arrows.source, arrows.target)))
     first = np.searchsorted(arrows.target, np.arange(size + 1))
+
+    @cache
+    def into(target: int) -> tuple[Arrows, Arrows, Ints, Ints]:
+        """Its arrows from itself and from others, and those others with where each one's arrows start."""
+        incoming = arrows.take(np.arange(first[target], first[target + 1]))
+        others = incoming.take(incoming.source != target)
+        return incoming.take(incoming.source == target), others, *np.unique(others.source, return_index=True)
+
     last_row = np.append(np.zeros(rows - 1), 1.0)
     queue: list[tuple[float, tuple[int, ...], Floats]] = [(0.0, (concept,), last_row)]
     found: list[Found] = []
     work = 0
     while queue and work < limits.PATH_SEARCH:
         _, path, worth = heapq.heappop(queue)
-        incoming = arrows.take(np.arange(first[path[0]], first[path[0] + 1]))
-        work += (rows + 50) * (len(incoming.lag) + 20)
-        worth = flow.through_itself(incoming.take(incoming.source == path[0]), worth)
+        own, others, sources, starts = into(path[0])
+        work += (rows + 50) * (len(own.lag) + len(others.lag) + 20)
+        worth = flow.through_itself(own, worth)
         found += [(float(pushes[at][1] @ worth), at, path) for at in pushed.get(path[0], ())]
-        incoming = incoming.take(~np.isin(incoming.source, path))
-        if len(incoming.lag):
-            sources, starts = np.unique(incoming.source, return_index=True)
-            passed = np.add.reduceat(flow.upstream(incoming, worth), starts, axis=1)
+        if unmet := [(at, source) for at, source in enumerate(sources.tolist()) if source not in path]:
+            passed = np.add.reduceat(flow.upstream(others, worth), starts, axis=1)
             promise = np.abs(passed * flow.moved[:, sources]).sum(axis=0)
-            for at in np.flatnonzero(passed.any(axis=0) & np.isfinite(promise)).tolist():
-                heapq.heappush(queue, (-float(promise[at]), (int(sources[at]), *path), passed[:, at]))
+            leads_on = passed.any(axis=0) & np.isfinite(promise)
+            for at, source in unmet:
+                if leads_on[at]:
+                    heapq.heappush(queue, (-float(promise[at]), (source, *path), passed[:, at]))
     finite = (each for each in found if each[0] and np.isfinite(each[0]))
     return sorted(finite, key=lambda each: (-abs(each[0]), each[2]))[:most]
