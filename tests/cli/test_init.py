@@ -108,3 +108,11 @@ def test_the_wheel_holds_the_templates(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     templates = {path.relative_to(ROOT).as_posix() for path in (ROOT / "cmlang/cli/starter").iterdir()}
     assert len(templates) == 6 and templates <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_git_ignores_the_page_that_report_writes():
+    call("init")
+    page = call("report", "model.cm").split()[-1].removesuffix(".")
+    subprocess.run(["git", "init"], check=True, capture_output=True)
+    ignored = subprocess.run(["git", "check-ignore", page, "model.cm"], capture_output=True, text=True)
+    assert ignored.stdout.split() == [page]

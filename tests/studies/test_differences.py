@@ -347,3 +347,17 @@ def test_users_text_stays_text():
     assert "| `` `@all \\| <b>` `` | 0.10 | 0.25 | +0.15 |" in lines
     assert "#### `` scenario `<i> @all` ``" in lines
     assert [line for line in lines if line.startswith("```")] == ["```diff", "```"] * 2
+
+
+YEARS = 'rule = dendritic\ndata d = "{}.csv"\nconcept a, b\na -> b : 1 after 1\nset from d at {}\n'
+
+
+def test_a_filled_gap_is_one_changed_row_and_no_history():
+    rows = "year,a,b\n2020,{},1\n2021,2,1\n2022,3,1\n2023,3,1\n"
+    write({"gap/d.csv": rows.format(""), "full/d.csv": rows.format(1)})
+    write({f"{folder}/m.cm": YEARS.format("d", 2023) for folder in ("gap", "full")})
+    found = cmlang.diff("gap/m.cm", "full/m.cm", run=False)
+    assert pairs(found) == [("table d.csv, 4 rows", "table d.csv, 4 rows: 1 changed")]
+    # These two rows have the same values, and differ only in what came before.
+    found = compared(YEARS.format("full/d", 2022), YEARS.format("full/d", 2023))
+    assert pairs(found) == [("set from d at 2022", "set from d at 2023")]

@@ -97,6 +97,7 @@ def _map_facts(model: Model) -> Iterator[Fact]:
 
 
 def _concept(concept: Concept) -> str:
+    """Its history is left out, since that follows from a table and a `set from` line, which are facts."""
     row = concept_row(replace(concept, bias=None) if concept.learns_bias else concept)
     words = [concept_line(row), *["bias ?"] * concept.learns_bias]
     if concept.by:
@@ -105,8 +106,6 @@ def _concept(concept: Concept) -> str:
         # Such as its layer, which a concept line does not hold.
         if concept_line(row._replace(options={name: value})) == concept_line(row._replace(options={})):
             words.append(f"({name} {spell(value) if isinstance(value, str) else value})")
-    if concept.history:
-        words.append(f"(history {', '.join(literal(float(each)) for each in concept.history[::-1])})")
     return " ".join(words)
 
 
@@ -163,12 +162,18 @@ def _blocks(files: Sequence[File]) -> Iterable[tree.Block]:
 def _written_facts(files: Sequence[File]) -> Iterator[Fact]:
     for file in files:
         for word in FILE.words:
-            if word not in _IN_THE_MAP and (word != "expect" or file is files[-1]):
-                for cursor in file.lines.cursors(word):
+            counts = word not in _IN_THE_MAP and (word != "expect" or file is files[-1])
+            for cursor in file.lines.cursors(word) if counts or word == "set" else ():
+                if counts or _takes_a_row(cursor.items):
                     clause = tree.Clause(tree.Name(word, cursor.line), tuple(cursor.items), cursor.line)
                     yield from ((f"{word} lines", *fact) for fact in stated(clause))
     for block in _blocks(files):
         yield from _block_facts(block, _title(block))
+
+
+def _takes_a_row(items: Sequence[tree.Item]) -> bool:
+    """`set from DATA at ROW`, and not a value for a concept called from."""
+    return len(items) > 1 and item_text(items[0]) == "from" and isinstance(items[1], tree.Name)
 
 
 def _block_facts(block: tree.Block, section: str) -> Iterator[Fact]:
