@@ -9,12 +9,15 @@ Numbers: TypeAlias = Sequence[float] | Floats
 
 
 class Series(NamedTuple):
-    """`low` and `high` give a band. A `faint` or `dashed` line is grey, and `marks` are bounds to be met."""
+    """`low` and `high` give a band. A `faint` or `dashed` line is grey.
+
+    `marks` are bounds to be met, and `crosses` flag points of another series that fail.
+    """
 
     name: str
     x: Numbers
     y: Numbers
-    style: Literal["line", "route", "dashed", "faint", "points", "marks", "bars"] = "line"
+    style: Literal["line", "route", "dashed", "faint", "points", "marks", "crosses", "bars"] = "line"
     low: Numbers | None = None
     high: Numbers | None = None
 

@@ -14,7 +14,8 @@ from cmlang.views.captions import Captions
 from cmlang.views.pictures.canvas import Format, Rendered, rendered
 from cmlang.views.pictures.maps import map_figure, map_pictures
 from cmlang.views.pictures.panels import chart_figure
-from cmlang.views.run_charts import plan_charts, run_charts, sweep_charts
+from cmlang.views.run_charts import plan_charts, run_charts
+from cmlang.views.sweep_charts import sweep_charts
 
 # Of more blocks than this, only the first get pictures on a page.
 _MOST_BLOCKS = 60

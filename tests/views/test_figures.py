@@ -15,7 +15,8 @@ from cmlang.views.pictures import fonts
 from cmlang.views.pictures.canvas import Rendered
 from cmlang.views.pictures.map_layout import laid_out
 from cmlang.views.pictures.maps import map_pictures
-from cmlang.views.run_charts import run_charts, sweep_charts
+from cmlang.views.run_charts import run_charts
+from cmlang.views.sweep_charts import sweep_charts
 
 PAIR = "concept a, b\na -> b : 0.5\nscenario s { hold a = 1 }\n"
 
@@ -184,3 +185,30 @@ def test_a_long_path_is_drawn_to_its_end():
     text = "rule = dendritic\nperiods = 1..300\nconcept a = 1\nconcept stock = 0 bias 0\n"
     (panel,) = charts_of(f"{text}a -> stock : 2\nstock -> stock : 1 after 1")["path"].panels
     assert (panel.series[0].x[-1], panel.series[0].y[-1]) == (300, 600)
+
+
+def goal_panels(weight, lines):
+    text = f"rule = dendritic\nconcept a = 0\nconcept b = 0\na -> b : {weight}\n"
+    data = cmlang.loads(f"{text}goal g {{\nreach b >= 10\nlever a step 0..50\n{lines}\n}}").run().data
+    (chart,) = sweep_charts(data["blocks"]["g"]["cases"], Captions(data))
+    return {
+        panel.title: {each.name: (list(each.x), list(each.y)) for each in panel.series}
+        for panel in chart.panels
+    }
+
+
+def test_budgets_that_reach_no_plan_show_how_close_they_come():
+    panels = goal_panels("2", "vary budget = 6, 2, 4")
+    assert panels["b"] == {
+        "": ([2, 4, 6], pytest.approx([2 * 2, 2 * 4, 10], 1e-5)),
+        "to be met": ([2, 4, 6], [10] * 3),
+        "misses the goal": ([2, 4], pytest.approx([2 * 2, 2 * 4], 1e-5)),
+    }
+    assert panels["cost"][""][1] == pytest.approx([2, 4, 10 / 2], 1e-5)
+    assert list(goal_panels("2", "vary budget = 6, 7")) == ["cost"]
+
+
+def test_a_budget_that_misses_only_the_confidence_shows_its_chance():
+    chance = goal_panels("1..3", "confidence = 90%\nvary budget = 6, 20")["chance, %"]
+    assert chance["to be met"] == ([6, 20], [90, 90])
+    assert chance["misses the goal"] == ([6], pytest.approx([100 * (3 - 10 / 6) / 2], abs=2))

@@ -167,10 +167,15 @@ def test_a_sweep_says_what_its_budgets_buy(tmp_path):
     assert "What each budget buys." in text
 
 
-def test_a_sweep_with_no_plan_has_no_empty_figure(tmp_path):
+def test_a_sweep_with_no_plan_shows_how_close_it_comes(tmp_path):
     html = report_of(PLAN.replace("480", "9000\nvary budget = 3, 6"), tmp_path)
     assert "No plan was found in 2 of them." in html
-    assert "The best plan for each" not in html
+    assert "A cross marks a case that misses its goal" in html
+
+
+def test_a_sweep_with_one_plan_names_it(tmp_path):
+    text = words(report_of(PLAN.replace("480", "416\nvary budget = 3, 60"), tmp_path))
+    assert "No plan was found for budget = 3. The plan for budget = 60 costs 6." in text
 
 
 def test_a_finding_says_when_its_direction_is_in_doubt(tmp_path):

@@ -73,6 +73,10 @@ def _series(axes: Axes, series: Series, colour: str) -> Any:
             return axes.plot(
                 x, y, "_", color=INK, markersize=13, markeredgewidth=1.6, zorder=4, clip_on=False
             )[0]
+        case "crosses":
+            return axes.plot(
+                x, y, "x", color=INK, markersize=7, markeredgewidth=1.6, zorder=5, clip_on=False
+            )[0]
         case "dashed":
             return axes.plot(x, y, "--", color=GREY, linewidth=1.1, zorder=1.5)[0]
         case "route":

@@ -6,7 +6,7 @@ from typing import Any
 
 from cmlang.networks.base import Solver
 from cmlang.networks.kinds import block_kind
-from cmlang.studies.results import Results, Run, at_rest, direction, reaches_goal, runs_of
+from cmlang.studies.results import Results, Run, at_rest, choice_text, direction, reaches_goal, runs_of
 from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import cell, figure, percent
@@ -63,10 +63,15 @@ def _sweep(cases: list[Run], caption: Captions) -> str:
     if "plan" not in cases[0]:
         return text
     met = [run for run in cases if reaches_goal(run["plan"])]
-    text += f" No plan was found in {len(cases) - len(met):,} of them." * (len(met) < len(cases))
+    if missed := [choice_text(run["vary"]) for run in cases if not reaches_goal(run["plan"])]:
+        where = (
+            f"for {'; nor for '.join(missed)}" if met and len(missed) <= 3 else f"in {len(missed):,} of them"
+        )
+        text += f" No plan was found {where}."
     if not met:
         return text
-    text += f" The plans cost {_span([run['plan']['cost'] for run in met])}"
+    which = "The plans cost" if len(met) > 1 else f"The plan for {choice_text(met[0]['vary'])} costs"
+    text += f" {which} {_span([run['plan']['cost'] for run in met])}"
     if aim := cases[0]["plan"]["aim"]:
         text += (
             f", and {caption(aim['concept'])} ends at {_span([run['values'][aim['concept']] for run in met])}"
