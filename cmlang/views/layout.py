@@ -8,6 +8,7 @@ from cmlang.text import printable, width
 WIDTH = 80
 _NAME_WIDTH = 30
 _GAP = "  "
+_MOST_DECIMALS = 7
 
 
 def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> list[str]:
@@ -16,11 +17,13 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
     largest = max(map(abs, values), default=0.0)
     sign = "+" if signed else ""
     if largest >= 1e13 or 0 < largest < 1e-6:
-        return [f"{value:{sign}.{digits - 1}e}" if value else "0" for value in values]
+        return _with_exponents(values, sign, digits)
     whole_digits = math.floor(math.log10(largest)) + 1 if largest not in (0, 1) else 0
     decimals = max(0, digits - whole_digits)
     while decimals and all(abs(round(value, decimals - 1) - value) <= 1e-9 * largest for value in values):
         decimals -= 1
+    if decimals > _MOST_DECIMALS and largest < 1e-4:
+        return _with_exponents(values, sign, digits)
     return [
         # A number that is not 0 never looks like it.
         f"{value:{sign}.2g}"
@@ -28,6 +31,10 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
         else f"{value:{sign if round(value, decimals) else ''}z,.{decimals}f}"
         for value in values
     ]
+
+
+def _with_exponents(values: list[float], sign: str, digits: int) -> list[str]:
+    return [f"{value:{sign}.{digits - 1}e}" if value else "0" for value in values]
 
 
 def figure(value: float, signed: bool = False, digits: int = 4) -> str:
@@ -70,16 +77,25 @@ def heading(text: str, rule: str = "-") -> list[str]:
     return [*lines, rule * max(map(width, lines))]
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    """The first column holds names, which wrap. Columns that do not fit go on in another table below."""
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> list[str]:
+    """The first column holds names, which wrap. Columns that do not fit go on in another table below.
+
+    That repeats the first `labels` columns, if they leave it room.
+    """
     rows = [[printable(cell) for cell in header], *rows]
     widths = [max(width(row[column]) for row in rows) for column in range(len(header))]
     room = WIDTH - sum(widths[1:]) - len(_GAP) * len(widths[1:])
     name_width = min(widths[0], room if room >= 20 else _NAME_WIDTH)
-    parts: list[list[int]] = [[]]
-    for column in range(1, len(header)):
-        if parts[-1] and name_width + sum(widths[each] + len(_GAP) for each in [*parts[-1], column]) > WIDTH:
-            parts.append([])
+
+    def fit(*columns: int) -> bool:
+        return name_width + sum(widths[each] + len(_GAP) for each in columns) <= WIDTH
+
+    if not all(fit(*range(1, labels), column) for column in range(labels, len(header))):
+        labels = 1
+    parts = [list(range(1, labels))]
+    for column in range(labels, len(header)):
+        if column > labels and not fit(*parts[-1], column):
+            parts.append(list(range(1, labels)))
         parts[-1].append(column)
     names = [_hanging(row[0], name_width) for row in rows]
     lines = []

@@ -11,10 +11,11 @@ class Paragraph(NamedTuple):
 
 
 class Table(NamedTuple):
-    """The first column holds names, and the others numbers."""
+    """The first column holds names, and the others numbers. The first `labels` columns say what a row is."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    labels: int = 1
 
 
 # A plain string is one line as it stands, and an empty one is a gap.
@@ -34,8 +35,8 @@ def paragraph(text: str) -> Parts:
     return [Paragraph(text)]
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Parts:
-    return [Table(header, rows)]
+def table(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> Parts:
+    return [Table(header, rows, labels)]
 
 
 def spaced(groups: Iterable[Parts]) -> Parts:

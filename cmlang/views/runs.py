@@ -100,6 +100,11 @@ def _values(run: Run, caption: Captions) -> Parts:
     return note + table(["", *header, *["5%", "95%"][: len(ends)]], rows)
 
 
+def without_noise(change: float, run: Run, size: float) -> float:
+    """What is left of two runs' settling is no change, in a concept whose values are of this size."""
+    return change if direction(change, min(run["tolerance"], 1e-9)) or abs(change) > 1e-6 * size else 0.0
+
+
 def _changes(run: Run, caption: Captions) -> Parts:
     change, values = run["change"] or {}, run["values"]
     # A loose tolerance hides nothing that the table's digits could show.
@@ -116,6 +121,7 @@ def _changes(run: Run, caption: Captions) -> Parts:
         ]
     if "periods" not in run:
         moved.sort(key=lambda name: (name not in run["forced"], -abs(change[name])))
+    change = {name: without_noise(change[name], run, abs(values[name])) for name in moved}
     header = ["baseline", "scenario", "change"]
     columns = [
         _column([values[name] - change[name] for name in moved]),

@@ -6,7 +6,7 @@ from cmlang.views.captions import Captions
 from cmlang.views.layout import figure, figures, percent
 from cmlang.views.parts import Parts, paragraph, table
 from cmlang.views.plans import UNTESTED, target_names, untested
-from cmlang.views.runs import replay_notes
+from cmlang.views.runs import replay_notes, without_noise
 from cmlang.views.spreads import draws_note, left_out, likelier_way, varies
 
 _MOST_ROWS = 200
@@ -57,13 +57,12 @@ def _scenarios(cases: list[Run], caption: Captions) -> Parts:
         own = [spread[name] if spread and varies(spread[name]) else None for spread in spreads]
         columns = [_shown([run["values"][name] if at_rest(run) else None for run in cases], False)]
         columns[0] = [text or run["status"] for text, run in zip(columns[0], cases, strict=True)]
+        ends = [[each and each[end] for each in own] for end in ("p05", "p95") if drawn]
         if changes:
-            columns.append(_shown([(run["change"] or {}).get(name) for run in cases], True))
-        if drawn:
-            columns.append(_shown([each and each["p05"] for each in own], changes))
-            columns.append(_shown([each and each["p95"] for each in own], changes))
-        if drawn and changes:
-            columns.append([likelier_way(each) if each else "" for each in own])
+            columns += _change_columns(cases, name, ends)
+            columns += [[likelier_way(each) if each else "" for each in own]] * drawn
+        else:
+            columns += [_shown(end, False) for end in ends]
         for at, (run, *cells) in enumerate(zip(cases, *columns, strict=True)):
             rows.append(["" if at else caption(name), *_labels(run), *cells])
     header = ["", *cases[0]["vary"], "value", *["change"] * changes, *["5%", "95%"] * drawn]
@@ -77,7 +76,20 @@ def _scenarios(cases: list[Run], caption: Captions) -> Parts:
     if drawn and changes:
         header.append("chance")
         notes.append("The spread is that of the change.")
-    return table(header, rows[:_MOST_ROWS]) + _notes(notes, cases, caption) + _draw_notes(cases, drawn)
+    lines = table(header, rows[:_MOST_ROWS], 1 + len(cases[0]["vary"]))
+    return lines + _notes(notes, cases, caption) + _draw_notes(cases, drawn)
+
+
+def _change_columns(cases: list[Run], name: str, ends: list[list[float | None]]) -> list[list[str]]:
+    """A change and the ends of its spread share their decimals. Draws do not fix a fourth digit."""
+    size = max((abs(run["values"][name]) for run in cases if at_rest(run)), default=0.0)
+    numbers = [
+        number and without_noise(number, run, size)
+        for column in ([(run["change"] or {}).get(name) for run in cases], *ends)
+        for number, run in zip(column, cases, strict=True)
+    ]
+    texts = _shown(numbers, True, 3 if ends else 4)
+    return [texts[first : first + len(cases)] for first in range(0, len(texts), len(cases))]
 
 
 def _cut_short(shown: int, rows: int) -> list[str]:
@@ -100,8 +112,8 @@ def _draw_notes(cases: list[Run], has_columns: bool) -> Parts:
     return next(filter(None, map(draws_note, drawn)), []) * has_columns
 
 
-def _shown(values: list[float | None], signed: bool) -> list[str]:
-    texts = iter(figures((value for value in values if value is not None), signed))
+def _shown(values: list[float | None], signed: bool, digits: int = 4) -> list[str]:
+    texts = iter(figures((value for value in values if value is not None), signed, digits))
     return ["" if value is None else next(texts) for value in values]
 
 

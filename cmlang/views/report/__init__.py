@@ -45,8 +45,10 @@ def _blocks(parts: Iterable[Part], open_rows: int) -> Iterator[dict[str, Any]]:
     for part in parts:
         if isinstance(part, Table):
             rows = part.rows[:_MOST_ROWS]
-            for first in range(1, max(2, len(part.header)), _MOST_COLUMNS):
-                header, *own = ([row[0], *row[first : first + _MOST_COLUMNS]] for row in [part.header, *rows])
+            for first in range(part.labels, max(2, len(part.header)), _MOST_COLUMNS):
+                header, *own = (
+                    [*row[: part.labels], *row[first : first + _MOST_COLUMNS]] for row in [part.header, *rows]
+                )
                 more = len(part.rows) - len(rows)
                 yield {"header": header, "rows": own, "more": more, "folded": len(rows) > open_rows}
         elif part:
