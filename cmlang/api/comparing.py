@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cmlang import run as driver
+from cmlang.api.arguments import guarded
 from cmlang.diagnostics import CmError, Diagnostic, Report, error
 from cmlang.formats.selection import Selection
 from cmlang.resolve.documents import open_one
@@ -132,6 +133,7 @@ def _no_longer_runs(side: _Side, fault: CmError) -> str:
     )
 
 
+@guarded
 def diff(
     old: str | PathLike[str],
     new: str | PathLike[str],
