@@ -26,7 +26,7 @@ from cmlang.studies.analysis.playing import Player
 from cmlang.studies.analysis.results import Analysis, Explained, Pruned
 from cmlang.studies.analysis.rewriting import moved_to, must_stay_fed, with_prunes, with_zeros, without_links
 from cmlang.studies.analysis.simplify import Comparison, Without
-from cmlang.studies.pruning import PrunedMaps, dropped_links, prunes_for
+from cmlang.studies.pruning import PrunedMaps, dropped_links, prunes_for, standing
 from cmlang.studies.results import FORMAT
 from cmlang.studies.simulator import Simulator
 from cmlang.syntax.parser import parse
@@ -118,7 +118,8 @@ def simplified(
     sizes: dict[Literal["below", "top"], float | None] = {"below": below, "top": top}
     rules = [Prune(by, size, None, map.concepts[0].place) for by, size in sizes.items() if size is not None]
     # Numbers in place of each ? would lose their joint error, and a link line less would change the fit.
-    by_lines = bool(checked.learned) and _is_text(checked)
+    # A link line of 0 would also erase that link for a panel's group in which it is strong.
+    by_lines = bool(checked.learned or whole.panels) and _is_text(checked)
 
     def under(rules: list[Prune]) -> PrunedMaps:
         return PrunedMaps(whole, [*checked.model.prunes, *rules])
@@ -137,7 +138,7 @@ def simplified(
     if by_lines:
         text = with_prunes(moved_to(checked.document, Path(name)), map.concepts.names, rules)
         written: Checked | None = _read(name, text)
-        notes.append("Each ? stays and prune lines drop the links, so the other weights keep their error.")
+        notes += _line_notes(checked)
     else:
         written = _in_own_words(checked, simpler, name)
     if written is None and map.predictions:
@@ -169,8 +170,8 @@ def simplified(
     data = Pruned(
         format=FORMAT,
         model=written.document.source.text,
-        links=int(checked.model.map.links.present.sum()),
-        kept=int(simpler.links.present.sum()),
+        links=int(standing(whole.links).sum()),
+        kept=int(standing(simpler.links).sum()),
         dropped=dropped_links(checked.model.map, simpler),
         on=on,
         difference=max((each["measured"] for each in judged if each["measured"] is not None), default=None),
@@ -179,6 +180,15 @@ def simplified(
         notes=notes + remarks,
     )
     return Study(data, pruning_sections(data))
+
+
+def _line_notes(checked: Checked) -> list[str]:
+    notes = []
+    if checked.learned:
+        notes.append("Each ? stays and prune lines drop the links, so the other weights keep their error.")
+    if any(panel.groups for panel in checked.model.map.panels):
+        notes.append("Prune lines judge each group by its own weights, so a group may drop other links.")
+    return notes
 
 
 def _check_choice(below: float | None, top: int | None, within: float | None, on: str | None) -> None:

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
+from os.path import isfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from cmlang import run as driver
+from cmlang.api.arguments import guarded
 from cmlang.api.results import Result
 from cmlang.diagnostics import Diagnostic, Source, error
 from cmlang.formats.selection import Selection
 from cmlang.sources import rewrite_source, write_file
+from cmlang.studies.pruning import standing
 from cmlang.studies.results import Verdict
 from cmlang.text import counted, listed, one_of, spell
 from cmlang.views.parts import Section
@@ -30,6 +33,8 @@ class Model:
     """A checked model. Get one from `load` or `loads`."""
 
     def __init__(self, checked: driver.Checked) -> None:
+        if not isinstance(checked, driver.Checked):
+            raise TypeError("get a Model from cmlang.load(path) or cmlang.loads(text)")
         self._checked = checked
 
     @property
@@ -50,6 +55,7 @@ class Model:
     def included_files(self) -> frozenset[Path]:
         return frozenset(map(Path, self._checked.model.included))
 
+    @guarded
     def run(
         self,
         *blocks: str,
@@ -64,11 +70,13 @@ class Model:
             results = driver.run(self._checked, blocks or None, backend, trace, workers)
         return Result(results, self._checked, trace, show_baseline=not blocks)
 
+    @guarded
     def test(self, jobs: int | None = None) -> list[Verdict]:
         """Runs just what the `expect` lines need, and gives a verdict on each."""
         with Workers(jobs) as workers:
             return driver.test(self._checked, workers)
 
+    @guarded
     def fit(self, jobs: int | None = None, progress: Progress | None = None) -> Estimates:
         """Learns every `?`. A run does that by itself, and neither does it twice."""
         from cmlang.api.learning import Estimates
@@ -94,6 +102,7 @@ class Model:
         loads(text, name=source.name)  # a model that cannot run is never written
         rewrite_source(source, text)
 
+    @guarded
     def network(
         self,
         name: str,
@@ -119,6 +128,7 @@ class Model:
             )
         return Network(name, trained, self._checked)
 
+    @guarded
     def report(
         self,
         path: str | PathLike[str],
@@ -131,6 +141,7 @@ class Model:
 
         return write_report(self._checked, Path(path), force, Workers(jobs, progress=progress))
 
+    @guarded
     def analyze(self, on: str | None = None, jobs: int | None = None) -> Study[Analysis]:
         """Indices, loops, stability and influence. `on` limits influence to one target."""
         from cmlang.api.analysis import analyzed
@@ -138,6 +149,7 @@ class Model:
         with Workers(jobs) as workers:
             return analyzed(self._checked, on, workers)
 
+    @guarded
     def explain(
         self, block: str, concept: str, case: int | None = None, paths: int = 10, jobs: int | None = None
     ) -> Study[Explained]:
@@ -147,6 +159,7 @@ class Model:
         with Workers(jobs) as workers:
             return explained(self._checked, block, concept, case, paths, workers)
 
+    @guarded
     def prune(
         self,
         below: float | None = None,
@@ -191,7 +204,7 @@ class Model:
         inputs = replace(
             input_links(map), weight=np.full(len(notes), np.nan), note=np.array(notes, dtype=object)
         )
-        links = Links.joined([map.links.take(map.links.present & ~map.replaced), inputs])
+        links = Links.joined([map.links.take(standing(map.links) & ~map.replaced), inputs])
         names = np.array(map.concepts.names, dtype=object)
         ends = {"from": names[links.source], "to": names[links.target]}
         return pandas.DataFrame(ends | {"weight": links.weight, "after": links.delay, "note": links.note})
@@ -199,7 +212,7 @@ class Model:
     def __repr__(self) -> str:
         map = self._checked.model.map
         sizes = zip(
-            (len(map.concepts), int(map.links.present.sum()), len(self.blocks)),
+            (len(map.concepts), int(standing(map.links).sum()), len(self.blocks)),
             ("concept", "link", "block"),
             strict=True,
         )
@@ -213,16 +226,21 @@ class Model:
         map = self._checked.maps.own
         return fragment([Section(map.settings.title or "", [], ("map",))], pictures_of_map(map))
 
+    @guarded
     def save(self, path: str | PathLike[str], layout: str | None = None, force: bool = False) -> list[str]:
         """Writes the model in the format that the name ends in, and says what that format cannot hold."""
         from cmlang.formats.writing import converted
+        from cmlang.studies.analysis.rewriting import as_combined
 
         self._checked.make_ready(Workers())
-        content, losses = converted(self._checked.model, self._checked.maps.own, Path(path), layout)
+        model = self._checked.model
+        whole, pruned = (as_combined(model, map) for map in (model.map, self._checked.maps.own))
+        content, losses = converted(replace(model, map=whole), pruned, Path(path), layout)
         write_file(Path(path), content, force)
         return losses
 
 
+@guarded
 def load(
     path: str | PathLike[str],
     set: Mapping[str, object] | None = None,
@@ -232,12 +250,15 @@ def load(
     samples: int | None = None,
 ) -> Model:
     """Reads and checks a model in any format, or raises CmError. The options are those of `cm run`."""
+    if isinstance(path, str) and "\n" in path and not isfile(path):
+        raise error("this is several lines, and no file's name", None, "for a model's text, use loads(text)")
     options = {
         f"--{name}": value for name, value in (("seed", seed), ("samples", samples)) if value is not None
     }
     return _checked(Path(path), Selection(sheet=sheet, decimal=decimal), {**(set or {}), **options})
 
 
+@guarded
 def loads(text: str, set: Mapping[str, object] | None = None, name: str = "model.cm") -> Model:
     """As `load`, for text that stands in for the file `name`."""
     return _checked(Source(name, text), Selection(), set)

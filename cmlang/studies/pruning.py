@@ -11,7 +11,9 @@ from cmlang.engine.backends import BACKENDS
 from cmlang.engine.batch import Batch
 from cmlang.engine.dendritic import starting_state
 from cmlang.engine.form import MatrixForm
+from cmlang.ir.links import Links
 from cmlang.ir.maps import Map, Prune
+from cmlang.ir.panels import FROM_PANEL
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.results import LinkResult
 
@@ -66,8 +68,20 @@ def prunes_for(map: Map, chosen: Flags) -> list[Prune]:
     return prunes
 
 
+def standing(links: Links) -> Flags:
+    """The rows to count, list and draw as links.
+
+    A panel has a row for whatever any member drew, since another group or a draw may give it a weight.
+    Where the running members' votes come to 0, their map has no link.
+    """
+    flags = links.present
+    at_zero = flags & (links.weight == 0)
+    flags[at_zero] = [stated != FROM_PANEL for stated in links.stated[at_zero]]
+    return flags
+
+
 def dropped_links(whole: Map, after: Map) -> list[LinkResult]:
-    links, names = whole.links.take(whole.links.present & ~after.links.present), whole.concepts.names
+    links, names = whole.links.take(standing(whole.links) & ~after.links.present), whole.concepts.names
     columns = (links.source.tolist(), links.target.tolist(), links.delay.tolist(), links.weight.tolist())
     return [
         {"from": names[source], "to": names[target], "after": delay, "weight": weight}

@@ -1,9 +1,12 @@
 """A panel's agreement in words and tables."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 
-from cmlang.studies.results import GroupLink, PanelLink, PanelResult
-from cmlang.text import counted, printable, spell, width
+from cmlang.studies.results import GroupLink, PanelLink, PanelResult, Run, direction
+from cmlang.text import counted, listed, printable, spell, width
+from cmlang.views.captions import Captions
 from cmlang.views.layout import WIDTH, figures
 from cmlang.views.parts import Parts, paragraph, table
 
@@ -76,6 +79,35 @@ def panel_lines(panel: PanelResult) -> Parts:
     for each in panel["suggestions"]:
         names = [*map(spell, each["same"]), *(f"-{spell(name)}" for name in each["opposite"])]
         lines += _alias_lines(f"  alias {spell(each['name'])} =", names)
+    return lines
+
+
+def unlinked_notes(runs: Sequence[Run], panels: Collection[PanelResult], caption: Captions) -> Parts:
+    """Where a group left out what others linked, its change of 0 is no judgement that nothing follows."""
+    links = [link for panel in panels for link in panel["by_group"]]
+    if not links:
+        return []
+    own = {member["group"] for panel in panels for member in panel["members"]}
+    usual = own.pop() if len(own) == 1 else None
+    forced = {name for run in runs for name in run.get("forced", ())}
+    changes = [run.get("change") or {} for run in runs if "plan" not in run]
+    moved = {name for change in changes for name in change if direction(change[name], 1e-9)}
+    lines: Parts = []
+    for group in filter(None, dict.fromkeys(run.get("members", usual) for run in runs)):
+        # A panel that lacks the group gives it every link.
+        its = [link for link in links if link["weights"].get(group, True)]
+        unused = (forced & {link["from"] for link in links}) - {link["from"] for link in its}
+        unfed = ((moved - forced) & {link["to"] for link in links}) - {link["to"] for link in its}
+        ways = [
+            f"{way} {listed(sorted(map(caption, names)), 'or', most=6)}"
+            for way, names in (("from", unused), ("into", unfed))
+            if names
+        ]
+        if ways:
+            lines += paragraph(
+                f"Unlike other groups, {group} gave no link {', and none '.join(ways)}. "
+                "So a change of 0 may only mean that they left it out."
+            )
     return lines
 
 

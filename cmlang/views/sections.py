@@ -5,7 +5,7 @@ from cmlang.text import counted, link_text, listed
 from cmlang.views.captions import Captions
 from cmlang.views.fits import fit_lines
 from cmlang.views.layout import figure
-from cmlang.views.panels import panel_lines
+from cmlang.views.panels import panel_lines, unlinked_notes
 from cmlang.views.parts import Parts, Section, paragraph
 from cmlang.views.plans import plan_lines
 from cmlang.views.runs import run_lines
@@ -19,10 +19,8 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         sections.append(Section(f"Panel {name}", panel_lines(panel), ("panels", name)))
     if "fit" in results and with_baseline:
         sections.append(Section("Fit", fit_lines(results["fit"]), ("fit",)))
-    if pruned := results["pruned"]:
-        links = listed([link_text(link["from"], link["to"], link["after"]) for link in pruned], most=6)
-        text = f"Pruning drops {counted(len(pruned), 'link')}: {links}."
-        sections.append(Section("", paragraph(text), ("pruned",)))
+    if pruning := _pruning(results, with_baseline):
+        sections.append(Section("", pruning, ("pruned",)))
     if "baseline" in results and with_baseline:
         sections.append(
             Section(
@@ -42,6 +40,7 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
             parts = _group(run["cases"][0]) + sweep_lines(run["cases"], caption)
         else:
             parts = _group(run) + (plan_lines if "plan" in run else run_lines)(run, caption, trace)
+        parts += unlinked_notes(runs_of(run), results["panels"].values(), caption)
         parts += _outside(runs_of(run), caption)
         sections.append(Section(f"{run['kind'].capitalize()} {name}", parts, ("blocks", name)))
     if key := sensitivity_key(part for section in sections for part in section.parts):
@@ -53,6 +52,19 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         met = f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."
         sections.append(Section("", paragraph(met), ("expectations",)))
     return sections
+
+
+def _pruning(results: Results, with_baseline: bool) -> Parts:
+    """The links are those of the model's own map, which a block with other members does not run on."""
+    others = ["members" in run for block in results["blocks"].values() for run in runs_of(block)]
+    if not (pruned := results["pruned"]):
+        return []
+    if others and all(others) and not with_baseline:
+        return paragraph("Each group's map is pruned by its own weights.")
+    links = listed([link_text(link["from"], link["to"], link["after"]) for link in pruned], most=6)
+    text = f"Pruning drops {counted(len(pruned), 'link')}: {links}."
+    text += " A run with other members is pruned by their weights, and may keep these." * any(others)
+    return paragraph(text)
 
 
 def _outside(runs: list[Run], caption: Captions) -> Parts:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,8 @@ from cmlang.diagnostics import Span
 from cmlang.formats.cm_text import link_line
 from cmlang.ir.blocks import Model, scenario_of
 from cmlang.ir.links import Links
-from cmlang.ir.maps import Prune
+from cmlang.ir.maps import Map, Prune
+from cmlang.studies.pruning import standing
 from cmlang.syntax.editing import Edit, appended, comments_in, edited, statements
 from cmlang.syntax.tree import Clause, Document, Link, Name, Setting, String, Symbol
 from cmlang.tables import TABLE_SUFFIXES
@@ -92,6 +94,16 @@ def must_stay_fed(model: Model) -> Flags:
     iterated = any(not scenario_of(case).settings.dendritic for case in model.cases)
     stay: Flags = fed & (map.concepts.marked(linked) | iterated | (not map.settings.dendritic))
     return stay
+
+
+def as_combined(model: Model, map: Map) -> Map:
+    """Without the rows that a panel's votes leave at 0, unless they alone keep a concept fed."""
+    links = map.links
+    unvoted = links.present & ~standing(links)
+    if not unvoted.any():
+        return map
+    starved = must_stay_fed(model) & ~map.concepts.marked(links.target[~unvoted])
+    return replace(map, links=links.take(~unvoted | starved[links.target]))
 
 
 def _is_group(line: Link, model: Model) -> bool:

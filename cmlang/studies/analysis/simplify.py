@@ -15,13 +15,13 @@ from cmlang.ir.settings import MapSettings
 from cmlang.studies.analysis.bounds import NoBoundError, proved_bound
 from cmlang.studies.analysis.playing import Played, Player, play
 from cmlang.studies.analysis.results import Difference
-from cmlang.studies.pruning import PrunedMaps, link_sizes
+from cmlang.studies.pruning import PrunedMaps, link_sizes, standing
 from cmlang.studies.simulator import Simulator
 from cmlang.text import spell
 
 
 class Without(PrunedMaps):
-    """The same links are gone for every group of members."""
+    """The same links are gone under every block's settings."""
 
     def __init__(self, maps: PrunedMaps, dropped: Flags) -> None:
         self.maps, self.keys = maps, maps.own.links.keys()[dropped]
@@ -86,7 +86,7 @@ class Comparison:
         targets, sources = np.append(every.target, predicted), np.append(every.source, read)
         upstream = reachable(self.map.concepts.marked(np.array([on])), targets, sources)
         order = np.argsort(link_sizes(self.map) * upstream[links.target], kind="stable")
-        return order[(links.present & ~links.selective & ~self.map.replaced)[order]]
+        return order[(standing(links) & ~links.selective & ~self.map.replaced)[order]]
 
     def _keeps(self, maps: PrunedMaps, on: int, most: float) -> bool:
         simulator = Simulator(maps, self.simulator.backend)

@@ -12,6 +12,7 @@ from cmlang.ir.maps import Map
 from cmlang.studies.analysis.loops import strongest_loops
 from cmlang.studies.analysis.results import Node, Structure
 from cmlang.studies.analysis.slopes import input_links
+from cmlang.studies.pruning import standing
 
 _ROLES: tuple[Literal["driver", "receiver", "ordinary", "isolated"], ...] = (
     "isolated",
@@ -24,7 +25,7 @@ _ROLES: tuple[Literal["driver", "receiver", "ordinary", "isolated"], ...] = (
 def drawn_links(map: Map) -> Links:
     """Those that a picture of the map shows, even if they lead into a held concept."""
     links = map.links
-    links = links.take(links.present & (map.settings.feedback | ~links.feedback) & ~map.replaced)
+    links = links.take(standing(links) & (map.settings.feedback | ~links.feedback) & ~map.replaced)
     return Links.joined([links, input_links(map)]) if map.predictions else links
 
 

@@ -16,7 +16,7 @@ from cmlang.arrays import Floats, Ints
 from cmlang.ir.links import Links
 from cmlang.ir.maps import Map
 from cmlang.studies.analysis.slopes import input_links
-from cmlang.studies.pruning import link_sizes
+from cmlang.studies.pruning import link_sizes, standing
 from cmlang.text import counted, width
 from cmlang.views.pictures.canvas import GREY, INK, NEGATIVE, POSITIVE, WIDTH, label
 from cmlang.views.pictures.map_layout import Layout, laid_out
@@ -43,7 +43,7 @@ class MapPicture(NamedTuple):
 
 def map_pictures(map: Map) -> list[MapPicture]:
     """The whole map if it can be drawn, and its strongest part if the whole is crowded."""
-    acting = map.links.present & ~map.replaced
+    acting = standing(map.links) & ~map.replaced
     links, sizes = map.links.take(acting), np.where(map.links.selective, 0.0, link_sizes(map))[acting]
     # Sizes in real units can differ a hundredfold, so the strongest tenth all count as full.
     full = np.quantile(sizes, 0.9) if len(sizes) and map.settings.dendritic else sizes.max(initial=0.0)
