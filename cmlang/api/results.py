@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from cmlang.diagnostics import error
 from cmlang.run import Checked
-from cmlang.sources import write_file
+from cmlang.sources import make_folder, write_file
 from cmlang.studies.results import (
     NetworkResult,
     Results,
@@ -99,10 +99,7 @@ class Result:
                     "move it, or name another folder",
                 )
         drawn = {path: picture.render(format) for path, picture in paths.items()}
-        try:
-            Path(folder).mkdir(parents=True, exist_ok=True)
-        except OSError as fault:
-            raise error(f"cannot make the folder {folder}: {fault.strerror}", None, "name another") from None
+        make_folder(Path(folder))
         for path, each in drawn.items():
             write_file(path, each.content, force=True)
         if unshown := sorted({character for each in drawn.values() for character in each.unshown}):

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from cmlang.diagnostics import CmError
+from cmlang.sources import reason_of
 from cmlang.text import one_of, printable
 
 # Each command's module, which has a function of that name. It loads only when the command is used.
@@ -42,7 +43,7 @@ def _system_faults() -> Iterator[None]:
     try:
         yield
     except OSError as fault:
-        cause = f"{fault.filename}: " * bool(fault.filename) + str(fault.strerror or fault)
+        cause = f"{fault.filename}: " * bool(fault.filename) + reason_of(fault)
         raise _SystemFault(printable(cause)) from fault
 
 

@@ -5,27 +5,29 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from cmlang.formats.map_file import MapFile
+from cmlang.ir.maps import Prune
 from cmlang.syntax.tree import ConceptRow
 from cmlang.text import literal, printable, quoted, spell
 
 SELECTIVE_ARROWS = ("=>", "=|")
 
 
-def _pair(values: Any, between: str) -> str:
-    return between.join(map(literal, values))
+def _joined(values: Any, between: str) -> str:
+    return between.join("?" if value is None else literal(value) for value in values)
 
 
 _OPTIONS: dict[str, Callable[[Any], str]] = {
     "label": quoted,
     "value": lambda value: f"= {literal(value)}",
-    "range": lambda ends: f"in {_pair(ends, '..')}",
+    "range": lambda ends: f"in {_joined(ends, '..')}",
     "held": lambda _: "held",
     "bias": lambda bias: f"bias {literal(bias)}",
     "squash": lambda squash: f"squash {squash}",
     "threshold": lambda threshold: f"threshold {literal(threshold)}",
+    "history": lambda values: f"history ({_joined(values, ', ')})",
     "unit": lambda unit: f"unit {quoted(unit)}",
     "group": lambda group: f"group {quoted(group)}",
-    "position": lambda position: f"position ({_pair(position, ', ')})",
+    "position": lambda position: f"position ({_joined(position, ', ')})",
     "note": lambda note: f"note {quoted(note)}",
 }
 
@@ -96,3 +98,8 @@ def write_cm(map: MapFile) -> bytes:
         *closing_sections(map),
     ]
     return ("\n\n".join(filter(None, sections)) + "\n").encode()
+
+
+def prune_line(prune: Prune, names: list[str]) -> str:
+    into = ", ".join(spell(names[at]) for at in prune.into or ())
+    return f"prune {prune.by} {literal(prune.amount)}" + f" into {into}" * bool(into)

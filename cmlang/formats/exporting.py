@@ -1,15 +1,17 @@
 """A checked model as a MapFile, ready for any writer."""
 
+import math
 from dataclasses import fields
 from typing import Literal
 
 import numpy as np
 
 from cmlang.diagnostics import error
+from cmlang.formats.cm_text import prune_line
 from cmlang.formats.map_file import LinkColumns, MapFile
 from cmlang.ir.blocks import Goal, Model, Scenario, cases_of, scenario_of
 from cmlang.ir.links import Weight
-from cmlang.ir.maps import Concept, Map, Prune
+from cmlang.ir.maps import Concept, Map
 from cmlang.ir.settings import MapSettings, Squash, declared
 from cmlang.syntax.tree import ConceptRow
 from cmlang.text import counted, listed, literal, quoted, spell
@@ -66,6 +68,8 @@ def concept_row(concept: Concept) -> ConceptRow:
     }
     if concept.squash:
         options["squash"] = _squash_text(concept.squash)
+    if concept.history:
+        options["history"] = tuple(None if math.isnan(value) else value for value in concept.history[::-1])
     return ConceptRow(concept.name, concept.place, options)
 
 
@@ -110,7 +114,7 @@ def exported(model: Model, map: Map, zeros: Zeros, whole: bool = False) -> MapFi
     result = MapFile(
         "", rows, columns, settings_text(map.settings), list(concepts.layers), about=dict(model.about)
     )
-    result.unread = [*model.unread, *["history before the start"] * bool(concepts.histories)]
+    result.unread = list(model.unread)
     result.unread += ["the data and errors of learned weights"] * bool(model.fit)
     result.unread += ["networks"] * bool(model.networks)
     result.unread += ["panels' separate members"] * bool(map.panels)
@@ -123,16 +127,9 @@ def exported(model: Model, map: Map, zeros: Zeros, whole: bool = False) -> MapFi
         for name, weight in model.terms.items()
         if name in used
     ]
-    prunes = [_prune_line(prune, map) for prune in model.prunes]
+    prunes = [prune_line(prune, map.concepts.names) for prune in model.prunes if prune.into != ()]
     result.lines = [*terms, *prunes, *(each.place.text for each in model.expectations), *result.lines]
     return result
-
-
-def _prune_line(prune: Prune, map: Map) -> str:
-    into = (
-        "" if prune.into is None else " into " + ", ".join(spell(map.concepts.names[at]) for at in prune.into)
-    )
-    return f"prune {prune.by} {literal(prune.amount)}{into}" if prune.into != () else ""
 
 
 def _add_blocks(model: Model, result: MapFile, whole: bool) -> None:

@@ -61,6 +61,10 @@ _CONCEPT = {
     **dict.fromkeys(("value", "bias", "threshold"), _NUMBER),
     **dict.fromkeys(("range", "position"), _PAIR),
     "held": _FLAG,
+    "history": (
+        "a list of numbers, with null for a gap",
+        lambda value: bool(value) and _list_of(lambda each: each is None or _is_number(each))(value),
+    ),
 }
 _LINK = {
     **dict.fromkeys(("from", "to"), _NAME),

@@ -24,6 +24,7 @@ _OPTION_NAMES = {
     "bias": "biases",
     "squash": "concepts' own squashes",
     "held": "held",
+    "history": "history before the start",
     "note": "concepts' notes",
 }
 _MENTAL_MODELER = {"start": "1"}

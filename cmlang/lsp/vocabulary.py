@@ -46,6 +46,7 @@ _OPTION_HELP = {
     "unit": "the unit shown beside its value",
     "group": "the group that it belongs to",
     "note": "a remark that is kept with it",
+    "history": "its values before the start, which delayed links read; the latest comes last",
     "position": "where pictures put it",
     "after": "reads the source as it was this many steps earlier",
     "feedback": "marks a link that feedback = off takes out",

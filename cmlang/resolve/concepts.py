@@ -19,7 +19,7 @@ from cmlang.resolve.names import Names
 from cmlang.resolve.precedence import Claim, given_twice, winners
 from cmlang.resolve.settings import read_squash
 from cmlang.syntax.census import past_limit
-from cmlang.syntax.tree import ConceptRows, Name
+from cmlang.syntax.tree import Call, ConceptRows, Name
 from cmlang.text import spell
 
 
@@ -41,6 +41,15 @@ def _position(cursor: Cursor) -> tuple[float, ...]:
     return tuple(numbers)
 
 
+def _history(cursor: Cursor) -> tuple[float, ...]:
+    """Written in the order of time, with ? for a gap, and kept with the latest first."""
+    call = cursor.take(Call, "a history")
+    inside = Cursor(call.arguments.items, call.span._replace(end=call.span.end - 1), "history (450, ?, 600)")
+    values = [np.nan if inside.accept("?") else inside.number() for _ in inside.each()]
+    inside.end()
+    return tuple(reversed(values))
+
+
 OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "": Cursor.string,
     "=": _value,
@@ -54,9 +63,12 @@ OPTIONS: dict[str, Callable[[Cursor], Any]] = {
     "group": Cursor.text,
     "note": Cursor.string,
     "position(": _position,
+    "history(": _history,
 }
 _NOWHERE = FilePlace("")
-_FIELDS = {"": "label", "=": "value", "in": "range", "position(": "position"}
+_FIELDS = {"": "label", "=": "value", "in": "range", "position(": "position", "history(": "history"}
+# What `set` and `set from` claim, under names that tell them from a concept line's own options.
+_GIVES = {"set": "value", "from": "value", "rows before": "history"}
 
 
 class ConceptTable:
@@ -161,7 +173,8 @@ class ConceptTable:
             for name, value, history, place, fault_if_needed, later_years in found:
                 self.later_years[cursor.line] = later_years
                 claims = self.claims[name]
-                claims.append(("history", Claim(owner, history, cursor.line)))
+                claims[:] = [each for each in claims if each[0] != "history" or each[1].owner != owner]
+                claims.append(("rows before", Claim(owner, history, cursor.line)))
                 if fault_if_needed:
                     self.gaps[name] = fault_if_needed
                 elif not any(field == "set" and claim.owner == owner for field, claim in claims):
@@ -224,7 +237,7 @@ class ConceptTable:
         place, given = self.declared[name], self.claims.pop(name, ())
         if not given and name not in self.needs_value:
             return Concept(name, place)
-        claims = [("value" if field in ("set", "from") else field, claim) for field, claim in given]
+        claims = [(_GIVES.get(field, field), claim) for field, claim in given]
         won = winners(claims, self.overrides, lambda field: f"the {field} of {spell(name)}", self.report)
         if gap := self.gaps.get(name):
             if "value" not in won:

@@ -77,7 +77,7 @@ def _touch(left: Token, right: Token) -> bool:
     if left.kind in _NO_SPACE_AFTER:
         return right.text[0] != "."  # 0...5 would not be a range
     if right.kind == "LEFT":
-        return left.kind == "NAME" and left.text != "position"
+        return left.kind == "NAME" and left.text not in ("position", "history")
     return right.kind in _NO_SPACE_BEFORE or (left.kind, right.kind) == ("OPEN", "CLOSE")
 
 

@@ -114,9 +114,32 @@ def test_a_map_is_not_converted_without_its_network(tmp_path, path):
     assert not list(tmp_path.iterdir())
 
 
-def test_losing_the_history_that_delayed_links_read_is_said(tmp_path):
-    model = cmlang.load(next(path for path in MODELS if path.name == "hybrid.cm"))
-    assert "history before the start" in " ".join(model.save(tmp_path / "copy.cm"))
+PAST = """rule = dendritic
+periods = 2024..2026
+data past = "past.csv"
+concept a
+concept b
+a -> b : 0.5 after 4
+set from past at 2023
+"""
+
+
+@pytest.mark.parametrize("suffix", [".cm", ".json"])
+def test_the_history_that_delayed_links_read_is_kept(tmp_path, suffix):
+    written(tmp_path, "past.csv", "year,a\n2020,10\n2022,30\n2023,40\n")
+    assert cmlang.load(written(tmp_path, "in.cm", PAST)).save(tmp_path / f"copy{suffix}") == []
+    # The starting value stands in for 2021.
+    checks = "expect b = 5 at 2024\nexpect b = 20 at 2025\nexpect b = 15 at 2026"
+    copy = cmlang.load(written(tmp_path, "check.cm", f'use "copy{suffix}"\n{checks}'))
+    assert [each["met"] for each in copy.run().data["expectations"]] == [True] * 3
+    assert described(copy)["concepts"][0]["history"] == [10, None, 30]
+    assert "history before the start" in copy.save(tmp_path / "copy.graphml")[0]
+
+
+def test_a_table_wins_over_a_written_history(tmp_path):
+    written(tmp_path, "past.csv", "year,a\n2022,30\n2023,40\n")
+    model = cmlang.load(written(tmp_path, "in.cm", PAST.replace("concept a", "concept a history (1, 2)")))
+    assert described(model)["concepts"][0]["history"] == [30]
 
 
 LAKE = """

@@ -9,7 +9,7 @@ import numpy as np
 
 from cmlang.arrays import Flags
 from cmlang.diagnostics import Span
-from cmlang.formats.cm_text import link_line
+from cmlang.formats.cm_text import link_line, prune_line
 from cmlang.ir.blocks import Model, scenario_of
 from cmlang.ir.links import Links
 from cmlang.ir.maps import Map, Prune
@@ -17,7 +17,7 @@ from cmlang.studies.pruning import standing
 from cmlang.syntax.editing import Edit, appended, comments_in, edited, statements
 from cmlang.syntax.tree import Clause, Document, Link, Name, Setting, String, Symbol
 from cmlang.tables import TABLE_SUFFIXES
-from cmlang.text import literal, quoted, spell
+from cmlang.text import quoted
 
 
 def without_links(document: Document, model: Model, dropped: Flags) -> str:
@@ -52,10 +52,7 @@ def with_zeros(text: str, names: list[str], links: Links) -> str:
 
 
 def with_prunes(text: str, names: list[str], prunes: Sequence[Prune]) -> str:
-    lines = []
-    for prune in prunes:
-        into = ", ".join(spell(names[at]) for at in prune.into or ())
-        lines.append(f"prune {prune.by} {literal(prune.amount)}" + f" into {into}" * bool(into))
+    lines = [prune_line(prune, names) for prune in prunes]
     return edited(text, [appended(text, lines)]) if lines else text
 
 

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from cmlang.diagnostics import Report
+from cmlang.diagnostics import Report, Span
 from cmlang.formats.cm_text import concept_line, link_line
 from cmlang.formats.exporting import concept_row, settings_text, weight_text
 from cmlang.ir.blocks import Model
@@ -23,9 +23,9 @@ from cmlang.ir.maps import Concept, Map
 from cmlang.ir.panels import FROM_PANEL, Panel
 from cmlang.resolve.data import Data
 from cmlang.resolve.documents import Opened
-from cmlang.resolve.includes import File, Gatherer
+from cmlang.resolve.includes import File
 from cmlang.resolve.lines import FILE
-from cmlang.resolve.model import resolve
+from cmlang.resolve.model import gather
 from cmlang.studies.differences.lines import item_text, stated
 from cmlang.studies.differences.tables import Cells, cells_of, table_change
 from cmlang.syntax import tree
@@ -57,7 +57,7 @@ class Change(TypedDict):
 
 def facts_of(opened: Opened, model: Model) -> Facts:
     map = model.map
-    files = Gatherer(opened, (), lambda each, above: resolve(each, {}, Report(), above).map, Report()).files
+    files = gather(opened, Report())
     # A survey is a panel that is named after its file, and that name is no fact.
     source = opened.document.source
     survey = Path(source.name).name if source.generated and map.panels else None
@@ -97,7 +97,9 @@ def _map_facts(model: Model) -> Iterator[Fact]:
 
 
 def _concept(concept: Concept) -> str:
-    """Its history is left out, since that follows from a table and a `set from` line, which are facts."""
+    """A history that follows from a table and a `set from` line is left out, since those are facts."""
+    if isinstance(place := concept.places.get("history"), Span) and place.text.startswith("set"):
+        concept = replace(concept, history=())
     row = concept_row(replace(concept, bias=None) if concept.learns_bias else concept)
     words = [concept_line(row), *["bias ?"] * concept.learns_bias]
     if concept.by:
