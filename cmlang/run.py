@@ -112,7 +112,7 @@ class Checked:
             return self.train(name, workers).result
         if name not in self._solved:
             with self.reporting() as report:
-                self._solved[name] = {"kind": network.kind, "inputs": [], **kind.solve(network, report)}
+                self._solved[name] = {"kind": network.kind, **kind.solve(network, report)}
         return self._solved[name]
 
     def make_ready(self, workers: Workers) -> None:

@@ -147,8 +147,7 @@ def test_settings_tables_match_the_code(page, heading, settings):
     for field in fields(settings):
         shown, meaning = documented[field.name]
         kind = declared(settings)[field.name].type
-        # A table's words are the headers that find it, not values of the setting.
-        words = {} if kind.kind == "table" else kind.words
+        words = kind.words
         assert all(f"`{word}`" in shown + meaning for word in words)
         if field.default is None:
             assert shown in ("none", "by rule", "by kind")

@@ -6,19 +6,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from cmlang.arrays import Flags, Floats
 from cmlang.diagnostics import Place
 from cmlang.ir.blocks import Expectation
-from cmlang.ir.maps import JointError
 from cmlang.ir.settings import FitSettings
 from cmlang.tables.frame import Frame
 
 Task: TypeAlias = Literal["predict", "classify", "inputs"]
 # A regression behind `by` has this many members, each with coefficients drawn by their error.
 REGRESSION_MEMBERS = 2**20
-
-
-class StudentError(JointError):
-    """The size of the error is itself estimated, with `spare` degrees of freedom."""
-
-    spare: int
 
 
 @dataclass(frozen=True, eq=False)

@@ -121,13 +121,15 @@ class Concepts:
 
 
 class JointError(NamedTuple):
-    """The error of one concept's learned weights, whose covariance is root @ root.T.
+    """The error of one concept's learned weights, as a multivariate t.
 
+    Its scale is root @ root.T, and it has `spare` degrees of freedom.
     The rows are the links with these `keys`, and then its bias if there is one row more.
     """
 
     concept: int
     keys: Ints
+    spare: int
     root: Floats
     mean: Floats
     low: Floats

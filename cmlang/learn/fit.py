@@ -10,9 +10,9 @@ import numpy as np
 from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import CmError, Report, error
 from cmlang.engine.form import MatrixForm
-from cmlang.ir.learning import Fit, StudentError
+from cmlang.ir.learning import Fit
 from cmlang.ir.links import FROM_FIT
-from cmlang.ir.maps import Map
+from cmlang.ir.maps import JointError, Map
 from cmlang.learn.equations import Equation, History
 from cmlang.learn.estimates import Estimate, estimate, posed, solved, told_apart
 from cmlang.learn.genetic import batches, genetic
@@ -113,8 +113,7 @@ def _with_estimates(map: Map, equations: Sequence[Equation], estimates: Sequence
             own = links[drawn[drawn < len(links)]]
             stated[own] = marker
             ends = found.weights[drawn], found.low[drawn], found.high[drawn]
-            errors.append(StudentError(concept, keys[own], found.root[acts], *ends))
-            errors[-1].spare = found.spare
+            errors.append(JointError(concept, keys[own], found.spare, found.root[acts], *ends))
     links_now = replace(map.links, weight=weight, stated=stated)
     return replace(
         map, concepts=replace(map.concepts, each=tuple(each)), links=links_now, errors=tuple(errors)

@@ -103,7 +103,7 @@ def _settings(block: str, in_member: bool = False) -> dict[str, ir.Setting]:
 
 
 def _choices(setting: ir.Setting | None) -> list[str]:
-    if not setting or setting.type.kind == "table":  # whose words head its columns
+    if not setting:
         return []
     return list(ir.SQUASH_SHAPES if setting.type.kind == "squash" else setting.type.words)
 

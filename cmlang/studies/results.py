@@ -2,9 +2,12 @@
 
 from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict, final
 
+from cmlang.networks.kinds import KINDS
 from cmlang.text import exact
 
 if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
     from cmlang.learn.summary import FitResult
 
 FORMAT = 1
@@ -256,8 +259,12 @@ class Results(TypedDict):
     expectations: list[Verdict]
 
 
+def is_network(block: Run | SweepResult | NetworkResult) -> "TypeIs[NetworkResult]":
+    return block.get("kind") in KINDS
+
+
 def runs_of(block: Run | SweepResult | NetworkResult) -> list[Run]:
-    if "inputs" in block:
+    if is_network(block):
         return []
     if "cases" in block:
         return block["cases"]

@@ -9,7 +9,7 @@ from cmlang.charts import Chart
 from cmlang.ir.maps import Map
 from cmlang.networks.kinds import block_kind
 from cmlang.run import Checked
-from cmlang.studies.results import Results
+from cmlang.studies.results import Results, is_network
 from cmlang.views.captions import Captions
 from cmlang.views.pictures.canvas import Format, Rendered, rendered
 from cmlang.views.pictures.maps import map_figure, map_pictures
@@ -71,9 +71,9 @@ def _charts(
     if "baseline" in results:
         yield from ((("baseline",), chart) for chart in run_charts(results["baseline"], caption))
     for name, block in list(results["blocks"].items())[:most_blocks]:
-        if "inputs" in block and name not in checked.networks:
+        if is_network(block) and name not in checked.networks:
             charts = iter(block_kind(block["kind"]).charts(dict(block)))
-        elif "inputs" in block:
+        elif is_network(block):
             from cmlang.views.learning_charts import network_charts
 
             charts = network_charts(checked.stated.networks[name], *checked.networks[name])

@@ -1,6 +1,6 @@
 """All the results of a run, as the sections that the terminal and the report share."""
 
-from cmlang.studies.results import Results, Run, runs_of
+from cmlang.studies.results import Results, Run, is_network, runs_of
 from cmlang.text import counted, link_text, listed
 from cmlang.views.captions import Captions
 from cmlang.views.fits import fit_lines
@@ -32,7 +32,7 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
     elif "baseline" not in results and not results["blocks"]:
         sections.append(Section("", paragraph("This model has no concepts.")))
     for name, run in results["blocks"].items():
-        if "inputs" in run:
+        if is_network(run):
             from cmlang.views.networks import network_lines
 
             parts = network_lines(run)
@@ -45,8 +45,9 @@ def sections_of(results: Results, trace: bool, with_baseline: bool) -> list[Sect
         sections.append(Section(f"{run['kind'].capitalize()} {name}", parts, ("blocks", name)))
     if key := sensitivity_key(part for section in sections for part in section.parts):
         runs = [results["baseline"], *(run for each in results["blocks"].values() for run in runs_of(each))]
-        if any("ensemble" in run["draws"]["sources"] for run in runs if "draws" in run):
-            key += paragraph("Shares are among the links, and leave out the spread of an ensemble's members.")
+        fed = (run["draws"]["sources"] for run in runs if "draws" in run and "outside" in run)
+        if any({"ensemble", "fit"}.intersection(sources) for sources in fed):
+            key += paragraph("Shares are among the links, and leave out the spread of a network's answers.")
         sections.append(Section("", key))
     if verdicts := results["expectations"]:
         met = f"{sum(each['met'] for each in verdicts):,} of {counted(len(verdicts), 'expectation')} met."

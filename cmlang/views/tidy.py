@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from cmlang.networks.kinds import block_kind
-from cmlang.studies.results import PanelResult, Results, Run, at_rest, runs_of
+from cmlang.studies.results import PanelResult, Results, Run, at_rest, is_network, runs_of
 from cmlang.tables.writing import delimited_text
 from cmlang.text import link_text, printable
 from cmlang.views.panels import link_name
@@ -33,9 +33,9 @@ def rows(results: Results) -> Iterator[Row]:
         for quantity, number in (("weight", estimate["weight"]), ("stderr", estimate["stderr"])):
             yield from [] if number is None else [Row("fit", "fit", quantity, pair, "", number, {})]
     for name, network in results["blocks"].items():
-        for (*path, last), number in _leaves(network) if "inputs" in network else ():
+        for (*path, last), number in _leaves(network) if is_network(network) else ():
             yield Row(name, network["kind"], ".".join(path) or last, last if path else "", "", number, {})
-        if "inputs" in network and "train" not in network:
+        if is_network(network) and "train" not in network:
             records = cast("Solver", block_kind(network["kind"])).records(dict(network))
             yield from (Row(name, network["kind"], *record, {}) for record in records)
     baseline = [("", results["baseline"])] if "baseline" in results else []

@@ -1,14 +1,14 @@
 """Draws the weights of one map's acting links."""
 
 from collections.abc import Callable
-from typing import TypeAlias, cast
+from typing import TypeAlias
 
 import numpy as np
 
 from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import Place
 from cmlang.engine.form import MatrixForm
-from cmlang.ir.learning import REGRESSION_MEMBERS, StudentError
+from cmlang.ir.learning import REGRESSION_MEMBERS
 from cmlang.ir.maps import JointError
 from cmlang.ir.panels import Panel
 
@@ -64,7 +64,7 @@ def _placed_errors(form: MatrixForm, learned: Ints) -> list[tuple[int, Ints, Joi
             [row_of.get(key, -1) for key in error.keys.tolist()] + [bias_row.get(error.concept, -1)]
         )
         if len(kept := np.flatnonzero(rows >= 0)):
-            part = JointError(error.concept, error.keys, *(column[kept] for column in error[2:]))
+            part = JointError(*error[:3], *(column[kept] for column in error[3:]))
             placed.append((first, rows[kept], part))
         first += error.root.shape[1]
     return placed
@@ -91,7 +91,6 @@ class Sampler:
             if len(rows := uncertain[shapes == shape])
         ]
         self._errors = _placed_errors(form, uncertain[shapes == "fit"])
-        self._spare = {error.concept: cast(StudentError, error).spare for error in form.map.errors}
         self._panels: list[tuple[int, Panel, Ints, Ints]] = []
         for number, panel in enumerate(sorted(form.map.panels, key=lambda panel: panel.name)):
             rows, own = panel.rows_in(links)
@@ -154,7 +153,7 @@ class Sampler:
     def _student_noise(self, streams: Streams, count: int) -> Floats:
         """Multivariate t: the normal noise of one concept's weights is divided by one shared chi."""
         ranks = [error.root.shape[1] for error in self.form.map.errors]
-        spare = np.array(list(self._spare.values()))[:, None]
+        spare = np.array([[error.spare] for error in self.form.map.errors])
         chi = np.sqrt(streams(_NOISE_SIZE_STREAM).chisquare(spare, (len(ranks), count)) / spare)
         noise = streams(_FIT_STREAM).standard_normal((sum(ranks), count))
         noise /= np.repeat(chi, ranks, axis=0)
@@ -185,7 +184,7 @@ class Sampler:
         weights[:, 0] = self.nominal
         for _, rows, error in self._errors if tail else ():
             stderr = np.linalg.norm(error.root, axis=1, keepdims=True)
-            ends = _student(levels[1:], error.mean[:, None], stderr, self._spare[error.concept])
+            ends = _student(levels[1:], error.mean[:, None], stderr, error.spare)
             weights[rows, 1:] = ends.clip(error.low[:, None], error.high[:, None])
         for _, panel, rows, own in self._panels:
             if tail:

@@ -6,7 +6,16 @@ from typing import Any
 
 from cmlang.networks.base import Solver
 from cmlang.networks.kinds import block_kind
-from cmlang.studies.results import Results, Run, at_rest, choice_text, direction, reaches_goal, runs_of
+from cmlang.studies.results import (
+    Results,
+    Run,
+    at_rest,
+    choice_text,
+    direction,
+    is_network,
+    reaches_goal,
+    runs_of,
+)
 from cmlang.text import counted, exact, listed
 from cmlang.views.captions import Captions
 from cmlang.views.layout import cell, figure, percent
@@ -20,7 +29,7 @@ def findings(results: Results) -> Iterator[tuple[str, str, str]]:
     """Each block's name, title and finding."""
     caption = Captions(results)
     for name, block in list(results["blocks"].items())[:_MOST_BLOCKS]:
-        if "inputs" in block:
+        if is_network(block):
             text = _network(block)
         elif "cases" in block:
             text = _sweep(block["cases"], caption)
