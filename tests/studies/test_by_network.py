@@ -122,7 +122,7 @@ def test_draws_pick_an_ensembles_members(model):
     assert baseline["spread"]["q"]["mean"] == approx(baseline["values"]["q"], abs=2e-3)
     assert blocks["g"]["plan"]["chance"] >= 0.9
     linked = model(DENDRITIC, text, net, "concept w\nq -> w : 1..2")
-    assert "leave out the spread of an ensemble" in " ".join(str(linked.run(jobs=1)).split())
+    assert "leave out the spread of a network" in " ".join(str(linked.run(jobs=1)).split())
 
 
 def test_draws_pick_members_by_their_weights(model):
