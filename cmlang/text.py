@@ -15,6 +15,8 @@ _MOST_CANDIDATES = 2_000
 
 def printable(text: str) -> str:
     """One line that a terminal shows and never obeys."""
+    if text.isprintable():
+        return text
     return text.translate(_ESCAPES).encode("utf-8", "replace").decode("utf-8")
 
 

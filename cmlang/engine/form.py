@@ -52,7 +52,7 @@ class MatrixForm:
             map.links.target
         ]
         self.rows: Ints = np.flatnonzero(acting)
-        self.links = links = map.links if acting.all() else map.links.take(acting)
+        self.links = links = map.links.take(acting)
 
         # Drawn weights have a row for each link, and then one for the bias of each of these concepts.
         learned = (each.concept for each in map.errors if drawn and len(each.mean) > len(each.keys))

@@ -91,6 +91,10 @@ class Links:
         return len(self.source)
 
     def take(self, rows: Ints | Flags) -> Links:
+        if rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
         return Links(*(getattr(self, name)[rows] for name in _COLUMNS))
 
     @cached_property

@@ -174,8 +174,9 @@ def check_thresholds(map: Map, report: Report) -> None:
 
 
 def check_loops(map: Map, report: Report) -> None:
-    for fault in MatrixForm(map).faults():
-        report.add(*fault.diagnostics)
+    if map.settings.dendritic or map.links.delay.any():  # no other map has such faults
+        for fault in MatrixForm(map).faults():
+            report.add(*fault.diagnostics)
 
 
 def check_when(when: When | None, settings: MapSettings, report: Report, may_outlast: bool = False) -> None:

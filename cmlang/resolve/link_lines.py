@@ -56,7 +56,7 @@ class LinkReader:
                 done += len(line.sources)
         rows = parts[0] if len(parts) == 1 else Links.joined([NO_LINKS, *parts])
         is_single = (rows.source >= 0) & (rows.target >= 0)
-        single = rows if is_single.all() else rows.take(is_single)
+        single = rows.take(is_single)
         groups = [NO_LINKS]
         if len(single):
             self._count_in(len(single), single.place(len(single) - 1))

@@ -54,8 +54,7 @@ def merge_tiers(
         contest = _Contest(links, rank, overrides, concepts, report)
         for lines in contest.doubtful_pairs():
             contest.check(lines)
-    winning = ~repeated & (rank >= 0)
-    return links if winning.all() else links.take(winning)
+    return links.take(~repeated & (rank >= 0))
 
 
 class _Contest:
