@@ -63,8 +63,9 @@ def target_names(plan: Plan) -> list[str]:
 
 
 def untested(run: Run) -> bool:
-    """The goal asks for a confidence and nothing is drawn, so its chance only repeats whether it is met."""
-    return run["plan"]["chance"] is not None and "assurance" not in run["plan"] and "draws" not in run
+    """The goal asks for a confidence and there is nothing to draw."""
+    plan = run["plan"]
+    return bool(plan["confidence"] and plan["conditions"]) and "assurance" not in plan
 
 
 def _chance(run: Run, caption: Captions) -> Parts:

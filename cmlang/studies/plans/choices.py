@@ -68,7 +68,6 @@ class Choices:
         """The moves within `low`..`high`, the budgets and the totals. `sizes` are typical moves."""
         goal, levers, unit = self.goal, self.levers, sizes / UNITS
         moves = builder.variables(low, high, unit, self.whole & whole)
-        builder.defines(moves[:0], moves[:0])
         periods = len(levers.low)
         cost_unit = float(((self.price + levers.upkeep[self.lever]) * unit).max()) or 1.0
 

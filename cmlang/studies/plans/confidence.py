@@ -10,15 +10,16 @@ from cmlang import limits
 from cmlang.arrays import Floats
 from cmlang.diagnostics import error
 from cmlang.studies.draws.drawn_map import Chunk, Purpose, Weights
-from cmlang.studies.plans.descent import Descent, Local, Step
+from cmlang.studies.plans.descent import Descent
 from cmlang.studies.plans.population import Population
-from cmlang.studies.plans.quantiles import INWARD, Likely, Scales, margins_of
+from cmlang.studies.plans.quantiles import LEAST_DRAWS, Likely, Scales, inward, margins_of
 from cmlang.studies.plans.search import has_thresholds
 from cmlang.studies.plans.solver import Deadline
+from cmlang.studies.plans.step import Local, Step
 from cmlang.studies.plans.trials import Trials
+from cmlang.studies.plans.trimming import made_safe, without_idle_moves
 from cmlang.workers import Workers
 
-LEAST_DRAWS = 20_000
 _MOST_DRAWS = 1_500_000
 # The chance that fresh draws confirm a plan whose true chance is too low.
 RISK = 0.001
@@ -27,6 +28,9 @@ _DEAREST_MARGIN = 0.01
 # In standard deviations: a shortfall that other draws will not make good.
 _BEYOND_NOISE = 0.3
 _ROOM_TO_SPARE = 0.05
+# A plan's cost is far less sensitive to the error in its slopes than to that in its quantile.
+_CONFIRMING_PER_PLANNING = 16
+_MOST_REFINEMENTS = 6
 
 
 class Confirmed(NamedTuple):
@@ -98,43 +102,83 @@ def likely_plan(
         raise error(
             message, trials.goal.setting_places["confidence"], "ask for less, or for 100%: the worst case"
         )
-    draws = int(np.clip(round(200 / (1 - confidence)), LEAST_DRAWS, _MOST_DRAWS))
-    problem = Likely(trials, draws, allowed_failures(draws, confidence), workers)
+    least = int(np.clip(round(200 / (1 - confidence)), LEAST_DRAWS, _MOST_DRAWS))
+    problem = Likely(trials, least, allowed_failures(least, confidence), workers)
     descent = Descent(trials, deadline)
     local = _planned(problem, descent, start, confidence)
-    plan, scales = local.plan, problem.scales(local.plan)
-    if not np.isfinite(local.values).all() or local.values[0] < -_BEYOND_NOISE:
-        return Confirming(trials, scales, confidence, draws, workers).result(plan)
+    if not np.isfinite(local.values).all() or (local.values[0] < -_BEYOND_NOISE and deadline.left):
+        fresh = Confirming(trials, problem.scales(local.plan), confidence, least, workers)
+        return _likeliest([local.plan], fresh, deadline)
 
-    step, scores = _last_step(descent, local, draws), np.sort(scales.scores(problem.margins(plan)))
-    while 4 * draws <= _most_draws(trials):
+    draws = _draws_to_confirm(problem, descent, local, confidence)
+    if (growth := draws // (_CONFIRMING_PER_PLANNING * least)) > 1:
+        rank = allowed_failures(draws, confidence) // _CONFIRMING_PER_PLANNING
+        problem = Likely(trials, growth * least, rank, workers, growth)
+        local, _ = descent.improved(problem, local.plan, _MOST_REFINEMENTS)
+    return _confirmed(
+        local, Confirming(trials, problem.scales(local.plan), confidence, draws, workers), deadline
+    )
+
+
+def _draws_to_confirm(problem: Likely, descent: Descent, local: Local, confidence: float) -> int:
+    """More where the cost rises steeply with the confidence, if there is time to run them a few times."""
+    draws, scales = problem.draws, problem.scales(local.plan)
+    step = _last_step(descent, local, draws)
+    scores = np.sort(scales.scores(problem.margins(local.plan)))
+    while 4 * draws <= min(_most_draws(problem.trials), descent.deadline.left / (3 * problem.pace)):
         dearest = _DEAREST_MARGIN * (1 if 4 * draws <= _MOST_DRAWS else 2)
         if _margin_share(step, scales, scores, confidence, draws) <= dearest:
             break
         draws *= 4
-    fresh = Confirming(trials, scales, confidence, draws, workers)
-    step, candidates = _last_step(descent, local, draws), [plan]
+    return draws
+
+
+def _confirmed(local: Local, fresh: Confirming, deadline: Deadline) -> Confirmed:
+    """Moves a plan until the fresh draws only just confirm it."""
+    trials, plan, candidates = fresh.trials, local.plan, [local.plan]
+    descent = Descent(trials, deadline := max(deadline, deadline.further(), key=lambda each: each.left))
+    step = _last_step(descent, local, fresh.draws)
     if np.isfinite(values := fresh.measure(local, plan)).all():
         # The planning draws, moved to agree with the fresh ones at this plan, try the steps at less cost.
         for fit in descent.fitting(step, lambda other: local.measure(other) + values - local.values)[:2]:
             candidates.append(descent.corrected(fit, values, partial(fresh.measure, local))[0])
-            if any(map(fresh.confirms, candidates)):
+            if any(map(fresh.confirms, candidates)) or not deadline.left:
                 break
     tight = (fresh.confirms(each) and fresh.measure(local, each)[0] < _ROOM_TO_SPARE for each in candidates)
     if has_thresholds(trials) or not any(tight):
-        candidates += _rescaled(trials, plan, fresh)
+        candidates.append(made_safe(trials, plan, fresh.confirms, deadline))
     if not (confirmed := [each for each in candidates if fresh.confirms(each)]):
-        within = [each for each in candidates if not trials.choices.excess(each)] or candidates
-        return max(map(fresh.result, within), key=lambda each: each.met)
+        return _likeliest(candidates, fresh, deadline)
     plan = min(confirmed, key=lambda each: descent.standing(each, 0 * local.values, local))
-    return fresh.result(descent.evened(local, plan, fresh.confirms))
+
+    def as_likely(even: Floats) -> bool:
+        """The planning draws are asked first, since they may be far fewer."""
+        worse = local.measure(even)[0] < local.measure(plan)[0] - local.tolerance[0]
+        return not worse and fresh.confirms(even)
+
+    return fresh.result(descent.evened(local, plan, as_likely))
+
+
+def _likeliest(plans: list[Floats], fresh: Confirming, deadline: Deadline) -> Confirmed:
+    """A search that falls short looks only at its miss, and may keep moves that do nothing for that."""
+    trials = fresh.trials
+    within = [each for each in plans if not trials.choices.excess(each)] or plans
+    best = max(map(fresh.result, within), key=lambda each: each.met)
+    lighter = fresh.result(
+        without_idle_moves(trials, best.plan, _planning_weights(trials, 200), deadline.further())
+    )
+    return lighter if lighter.met >= best.met else best
+
+
+def _planning_weights(trials: Trials, count: int) -> Weights:
+    return Weights.joined([trials.drawn.draw(chunk) for chunk in trials.drawn.chunks(Purpose.PLAN, count)])
 
 
 def _last_step(descent: Descent, local: Local, draws: int) -> Step:
     """It allows the joint row no miss, and aims inside it by a part of these draws' sampling error."""
-    tolerance, inward = local.tolerance.copy(), local.inward.copy()
-    tolerance[0], inward[0] = 0.0, INWARD * np.sqrt(LEAST_DRAWS / draws)
-    return Step(descent.trials, local._replace(tolerance=tolerance, inward=inward), 0.5, descent.deadline)
+    tolerance, inside = local.tolerance.copy(), local.inward.copy()
+    tolerance[0], inside[0] = 0.0, inward(draws)
+    return Step(descent.trials, local._replace(tolerance=tolerance, inward=inside), 0.5, descent.deadline)
 
 
 def _most_draws(trials: Trials) -> float:
@@ -152,7 +196,7 @@ def _planned(problem: Likely, descent: Descent, start: Floats, confidence: float
         if is_best:
             return problem.near(start)
     local, standing = descent.improved(problem, start)
-    if has_thresholds(trials) or not standing.sound:
+    if (has_thresholds(trials) or not standing.sound) and descent.deadline.left:
         found = descent.improved(
             problem, _evolved(problem, [start, local.plan], confidence, descent.deadline)
         )
@@ -177,30 +221,11 @@ def _margin_share(step: Step, scales: Scales, scores: Floats, confidence: float,
     return float((np.abs(safe - bare) / np.maximum(np.abs(bare), 1e-100)).max())
 
 
-def _rescaled(trials: Trials, plan: Floats, fresh: Confirming) -> list[Floats]:
-    """The least multiple of the plan that is confirmed, for where slopes say nothing."""
-    choices = trials.choices
-    if (plan == choices.idle).all():
-        return []
-
-    def times(factor: float) -> Floats:
-        return choices.allowed((choices.idle + factor * (plan - choices.idle))[:, None])[:, 0]
-
-    ladder = [0.8, 1.0, 1.03, 1.1, 1.3, 2.0]
-    rung = next((at for at in range(1, len(ladder)) if fresh.confirms(times(ladder[at]))), None)
-    if rung is None:
-        return []
-    low, high = ladder[rung - 1 : rung + 1]
-    while high - low > 0.003:
-        low, high = (low, middle) if fresh.confirms(times(middle := (low + high) / 2)) else (middle, high)
-    return [times(high)]
-
-
 def _evolved(problem: Likely, known: list[Floats], confidence: float, deadline: Deadline) -> Floats:
     """A search without slopes, on a few hundred of the planning draws."""
     trials, slack = problem.trials, problem.trials.cells.slack
     count = int(np.clip(20 / (1 - confidence), 200, 2000))
-    weights = Weights.joined([trials.drawn.draw(chunk) for chunk in trials.drawn.chunks(Purpose.PLAN, count)])
+    weights = _planning_weights(trials, count)
     allowed = int(count * problem.rank / problem.draws)
 
     def judge(plans: Floats) -> tuple[Floats, Floats]:

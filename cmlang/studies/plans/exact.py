@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cmlang import limits
 from cmlang.arrays import Floats
 from cmlang.ir.blocks import Goal, slack
 from cmlang.studies.plans.evenness import most_even
@@ -24,9 +23,8 @@ _LARGEST_SWITCH = 1e3
 
 
 class ExactPlanner:
-    def __init__(self, goal: Goal, situation: Situation, simulator: Simulator) -> None:
-        self.goal, self.situation, self.simulator = goal, situation, simulator
-        self.deadline = Deadline(limits.SOLVER_SECONDS)
+    def __init__(self, goal: Goal, situation: Situation, simulator: Simulator, deadline: Deadline) -> None:
+        self.goal, self.situation, self.simulator, self.deadline = goal, situation, simulator, deadline
         budget, by_period = goal.settings.budget, goal.period_budgets
         self.most_cost = min(
             np.inf if budget is None else budget + relaxation(budget),
@@ -41,7 +39,7 @@ class ExactPlanner:
                 run = replay.result("optimal" if proved and formulation.complete else "found")
                 if formulation.program.integer.any():
                     formulation = Formulation(self.goal, self.situation, self.most_cost, relaxed=True)
-                run["plan"]["limits"] = binding_limits(formulation, replay.steps, _side_deadline())
+                run["plan"]["limits"] = binding_limits(formulation, replay.steps, self.deadline.further())
                 return run, replay
         return self._closest(impossible=best.point is None and best.proved and formulation.complete)
 
@@ -86,7 +84,7 @@ class ExactPlanner:
     ) -> Iterator[tuple[Floats, bool]]:
         assert best.point is not None
         weights = formulation.unevenness()
-        even = most_even(best.face, weights, best.point, _side_deadline())
+        even = most_even(best.face, weights, best.point, self.deadline.further())
         if not program.integer.any():
             yield even, best.proved
         else:
@@ -118,7 +116,7 @@ class ExactPlanner:
         formulation = Formulation(self.goal, self.situation)
         objectives = [formulation.miss_row, *formulation.objectives]
         for program in yielding_programs(formulation):
-            best = optimize(program, objectives, _side_deadline())
+            best = optimize(program, objectives, self.deadline.further())
             if best.point is not None:
                 replay, proved = self._settle_on(formulation, program, objectives, best)
                 # A miss that only the replay sees is rounding, and proves nothing.
@@ -131,14 +129,9 @@ class ExactPlanner:
             return replay.result("optimal" if impossible and proved else "found"), replay
         run = replay.result("infeasible" if impossible else "not found")
         run["plan"]["conflict"] = (
-            conflicting_lines(formulation, replay.steps, _side_deadline()) if impossible else []
+            conflicting_lines(formulation, replay.steps, self.deadline.further()) if impossible else []
         )
         return run, replay
-
-
-def _side_deadline() -> Deadline:
-    """For the searches that refine or explain a plan."""
-    return Deadline(limits.SOLVER_SECONDS / 4)
 
 
 def _tidied(steps: Floats, formulation: Formulation) -> Floats:

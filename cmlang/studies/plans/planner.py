@@ -20,44 +20,48 @@ if TYPE_CHECKING:
 
 
 def plan(goal: Goal, simulator: Simulator, workers: Workers) -> tuple[Run, Moves]:
-    run, replay = _exact(goal, simulator) or _searched(goal, simulator)
-    confidence = goal.settings.confidence
-    if confidence and goal.conditions:
+    deadline = Deadline(limits.SOLVER_SECONDS)
+    if confidence := goal.conditions and goal.settings.confidence:
         from cmlang.studies.plans.trials import Trials
 
         trials = Trials(goal, simulator)
-        if not trials.drawn.sources:
-            run["plan"]["chance"] = float(replay.meets_conditions)
-        elif confidence < 1:
-            run, replay = _likely(trials, replay, confidence, workers)
-        else:
-            run, replay = _certain(trials, run, replay)
+    if not confidence or not trials.drawn.sources:
+        run, replay = _nominal(goal, simulator, deadline)
+    elif confidence < 1:
+        run, replay = _likely(trials, confidence, workers, deadline)
+    else:
+        run, replay = _certain(trials, deadline)
     return run, replay.moves
 
 
-def _exact(goal: Goal, simulator: Simulator) -> tuple[Run, Replay] | None:
+def _nominal(goal: Goal, simulator: Simulator, deadline: Deadline) -> tuple[Run, Replay]:
+    return _exact(goal, simulator, deadline) or _searched(goal, simulator, deadline)
+
+
+def _exact(goal: Goal, simulator: Simulator, deadline: Deadline) -> tuple[Run, Replay] | None:
     if goal.circumstances.settings.dendritic and not len(
         (situation := Situation(goal, simulator)).nonlinear()
     ):
-        return ExactPlanner(goal, situation, simulator).plan()
+        return ExactPlanner(goal, situation, simulator, deadline).plan()
     return None
 
 
-def _searched(goal: Goal, simulator: Simulator) -> tuple[Run, Replay]:
+def _searched(goal: Goal, simulator: Simulator, deadline: Deadline) -> tuple[Run, Replay]:
     from cmlang.studies.plans.search import Against, searched
     from cmlang.studies.plans.trials import Trials
 
     trials = Trials(goal, simulator)
-    found, _ = searched(Against(trials), Deadline(limits.SOLVER_SECONDS))
+    found, _ = searched(Against(trials), deadline)
     replay = Replay.tidied(goal, trials.choices.steps(found), simulator)
     return replay.search_result(replay.meets_goal), replay
 
 
-def _likely(trials: "Trials", nominal: Replay, confidence: float, workers: Workers) -> tuple[Run, Replay]:
+def _likely(trials: "Trials", confidence: float, workers: Workers, deadline: Deadline) -> tuple[Run, Replay]:
     from cmlang.studies.plans.confidence import likely_plan
 
+    _, nominal = _nominal(trials.goal, trials.simulator, deadline.further())
     start = nominal.steps[trials.choices.levers.may_move]
-    found = likely_plan(trials, start, confidence, workers, Deadline(limits.SOLVER_SECONDS))
+    found = likely_plan(trials, start, confidence, workers, deadline)
     replay = Replay(trials.goal, trials.choices.steps(found.plan), trials.simulator)
     run = replay.search_result(found.least_chance >= confidence and replay.within_limits)
     run["plan"]["chance"] = found.met / found.draws
@@ -65,28 +69,29 @@ def _likely(trials: "Trials", nominal: Replay, confidence: float, workers: Worke
     return run, replay
 
 
-def _certain(trials: "Trials", run: Run, nominal: Replay) -> tuple[Run, Replay]:
+def _certain(trials: "Trials", deadline: Deadline) -> tuple[Run, Replay]:
     """The best plan for one set of weights, if it holds for all, is the best of those that hold for all."""
     from cmlang.studies.plans.worst_case import Adversary, under_weights
 
     goal, cells, may_move = trials.goal, trials.cells, trials.choices.levers.may_move
-    adversary, found, exact = Adversary(trials), nominal.steps[may_move], None
-    if run["plan"]["status"] == "infeasible":
-        return run, nominal
-    for _ in range(3 * goal.circumstances.settings.dendritic):
+    adversary = Adversary(trials)
+    run, nominal = _nominal(goal, trials.simulator, deadline.further())
+    found, exact = nominal.steps[may_move], run["plan"] if run["plan"]["status"] == "infeasible" else None
+    for _ in range(3 * (goal.circumstances.settings.dendritic and not exact)):
         attack = adversary.attack(found, with_draws=False)
-        if np.isinf(trials.run(found[:, None], attack.joined).margins).any():
+        if not deadline.left or np.isinf(trials.run(found[:, None], attack.joined).margins).any():
             break
-        if not (tried := _exact(*under_weights(trials, attack.joined))):
+        if not (tried := _exact(*under_weights(trials, attack.joined), Deadline(deadline.left / 2))):
             break
         status, found = tried[0]["plan"]["status"], tried[1].steps[may_move]
-        if status == "infeasible" or (status == "optimal" and not goal.aim and adversary.proves(found)):
+        solved = status in ("optimal", "found") and not goal.aim and adversary.proves(found)
+        if solved or status == "infeasible":
             exact = tried[0]["plan"]
             break
     if exact:
         margins = adversary.attack(found, with_draws=False).margins
     else:
-        found, margins = adversary.withstood(found, Deadline(limits.SOLVER_SECONDS))
+        found, margins = adversary.withstood(found, deadline)
     replay = Replay(goal, trials.choices.steps(found), trials.simulator)
     holds = bool((margins >= -cells.slack).all()) and replay.within_limits
     run = replay.search_result(holds)

@@ -62,7 +62,7 @@ class Builder:
         self._columns: list[Floats] = []
         self._rows: list[Floats] = []
         self._entries: list[tuple[Ints, Ints, Floats]] = []
-        self._defined: list[tuple[Ints, Ints]] = []
+        self._defined: list[tuple[Ints, Ints]] = [(np.zeros(0, np.intp), np.zeros(0, np.intp))]
         self._column_count = self._row_count = 0
 
     def variables(self, low: ArrayLike, high: ArrayLike, unit: ArrayLike, integer: ArrayLike = False) -> Ints:

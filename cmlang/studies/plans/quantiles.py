@@ -5,6 +5,7 @@ at least c exactly when the (1 - c) quantile of the scores is not below 0. The d
 give its slope, as the mean of their slopes, and its curvature, from their covariance.
 """
 
+import time
 from functools import partial
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from scipy.special import ndtri
 
 from cmlang.arrays import Flags, Floats, Ints
 from cmlang.studies.draws.drawn_map import Chunk, Purpose, Weights
-from cmlang.studies.plans.descent import Descent, Local, Step
+from cmlang.studies.plans.descent import Descent
+from cmlang.studies.plans.step import Local, Step
 from cmlang.studies.plans.trials import Trials
 from cmlang.workers import Workers
 
@@ -22,7 +24,8 @@ _MOST_TANGENTS = 40
 # In standard deviations. Each cell's own quantile and each earlier tangent only guard a step, and leave
 # the end to the joint quantile.
 _GUARD = 0.15
-INWARD = 0.002
+_INWARD = 0.002
+LEAST_DRAWS = 20_000
 
 
 class Scales(NamedTuple):
@@ -43,6 +46,11 @@ class Scales(NamedTuple):
             return np.where(follows, np.nan_to_num(rows - rows[0], nan=0.0) + joint, rows)
 
 
+def inward(draws: int) -> float:
+    """In standard deviations: a small part of a quantile's sampling error."""
+    return float(_INWARD * np.sqrt(LEAST_DRAWS / draws))
+
+
 def margins_of(trials: Trials, plan: Floats, chunk: Chunk) -> Floats:
     return trials.run(plan[:, None], trials.drawn.draw(chunk)).margins
 
@@ -51,16 +59,20 @@ class Likely:
     """At most `rank` of `draws` may fail.
 
     Row 0 is the joint quantile. Then each cell has its own, and last come the tangents that `approached`
-    has found elsewhere.
+    has found elsewhere. `pace` is the least time that a draw has taken.
     """
 
     precision = 1e-3
+    lasting = slice(1)
 
-    def __init__(self, trials: Trials, draws: int, rank: int, workers: Workers) -> None:
+    def __init__(self, trials: Trials, draws: int, rank: int, workers: Workers, growth: int = 1) -> None:
         self.trials, self.draws, self.rank, self.workers = trials, draws, rank, workers
         self.chunks = trials.drawn.chunks(Purpose.PLAN, draws)
         cells = trials.drawn.form.size * len(trials.goal.circumstances.settings.plan_times)
-        self._half_band = int(np.clip(2e7 / (len(trials.choices) * cells), 50, 0.015 * draws))
+        self._half_band = int(
+            np.clip(growth * 2e7 / (len(trials.choices) * cells), 50 * growth, 0.015 * draws)
+        )
+        self._tolerance, self.pace = 2 * inward(growth * LEAST_DRAWS), np.inf
         # For each tangent: its slopes and then its value at the plan 0, and the spreads where it touches.
         self._tangents = np.zeros((0, len(trials.choices) + 1))
         self._spreads = np.zeros((0, len(trials.cells.bound)))
@@ -68,8 +80,10 @@ class Likely:
 
     def margins(self, plan: Floats) -> Floats:
         if (key := plan.tobytes()) not in self._known:
+            began = time.perf_counter()
             parts = self.workers.map(partial(margins_of, self.trials, plan), self.chunks, "Planning")
             self._known = {**dict(list(self._known.items())[-1:]), key: np.hstack(list(parts))}
+            self.pace = min(self.pace, (time.perf_counter() - began) / self.draws)
         return self._known[key]
 
     def scales(self, plan: Floats) -> Scales:
@@ -126,15 +140,18 @@ class Likely:
         _, spreads, axes = np.linalg.svd((joint - mean) * trials.sizes, full_matrices=False)
         spreads *= np.sqrt(max(1.0, self._deviations(self.rank)) / len(band))
         bends = (spreads[:, None] * axes / trials.sizes)[spreads > max(1e-4, 1e-4 * spreads[0])][:_MOST_BENDS]
-        own_tolerance = np.where(scales.random, 2 * INWARD, trials.cells.slack / 2 / scales.size)
-        tolerance = np.concatenate([[2 * INWARD], own_tolerance, np.full(len(tangents), 2 * INWARD)])
+        own_tolerance = np.where(scales.random, self._tolerance, trials.cells.slack / 2 / scales.size)
+        tolerance = np.concatenate(
+            [[self._tolerance], own_tolerance, np.full(len(tangents), self._tolerance)]
+        )
 
         def measure(other: Floats) -> Floats:
             rows = values if other is plan else self._rows(scales, other, by_chance)[0]
             return np.append(rows, tangents @ np.append(other, 1))
 
         slopes = np.vstack([mean, own, tangents[:, :-1]])
-        return Local(plan, measure(plan), slopes, measure, tolerance, 0 * tolerance, bends)
+        together = np.zeros(len(slopes), dtype=np.intp)
+        return Local(plan, measure(plan), slopes, measure, tolerance, 0 * tolerance, bends, together)
 
     def approached(self, plan: Floats, descent: Descent) -> tuple[Floats, bool]:
         """The best plan by cutting planes, and whether they closed in on it.
@@ -145,8 +162,8 @@ class Likely:
         best = None
         for _ in range(_MOST_TANGENTS):
             rows = self._rows(scales := self.scales(plan), plan, by_chance=True)[0]
-            if rows[0] > 2 * INWARD:  # a tangent that allows no room here has drawn too low a slope
-                kept = self._tangents @ np.append(plan, 1) > INWARD
+            if rows[0] > self._tolerance:  # a tangent that allows no room here has drawn too low a slope
+                kept = self._tangents @ np.append(plan, 1) > self._tolerance / 2
                 self._tangents, self._spreads = self._tangents[kept], self._spreads[kept]
             local = self._model(plan, self._tangents, by_chance=False)
             if not descent.deadline.left or not np.isfinite(local.values).all():
@@ -163,7 +180,7 @@ class Likely:
             tangent = np.append(local.slopes[0], local.values[0] - local.slopes[0] @ plan)
             self._tangents = np.vstack([self._tangents, tangent])
             self._spreads = np.vstack([self._spreads, np.where(scales.random, scales.size, 1e-100)])
-            close = not standing.excess and rows.min() > -5 * INWARD
+            close = not standing.excess and rows.min() > -2.5 * self._tolerance
             if close and descent.gain_between(plan, solved[0]) < 3 * self.precision:
                 return (best[1] if best[0].sound and descent.gain_between(plan, best[1]) > 0 else plan), True
             plan = solved[0]

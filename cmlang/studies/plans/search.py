@@ -6,12 +6,13 @@ import numpy as np
 
 from cmlang.arrays import Floats
 from cmlang.studies.draws.drawn_map import Weights
-from cmlang.studies.plans.descent import Descent, Local, Standing
+from cmlang.studies.plans.descent import Descent, Standing
 from cmlang.studies.plans.population import Population, ranked, standing_of
 from cmlang.studies.plans.solver import Deadline
 from cmlang.studies.plans.starts import helpful_corners, past_thresholds
+from cmlang.studies.plans.step import Local
 from cmlang.studies.plans.trials import Trials
-from cmlang.studies.plans.trimming import Trimmer
+from cmlang.studies.plans.trimming import Trimmer, without_idle_moves
 
 _STARTS = 4
 _MOST_STEPS_RUN = 80_000
@@ -27,6 +28,7 @@ class Against:
     """The conditions under the nominal weights, or under each of some others."""
 
     precision = 1e-6
+    lasting = slice(None)
 
     def __init__(self, trials: Trials, weights: Weights | None = None) -> None:
         self.trials, self.weights, cells = trials, weights, trials.cells
@@ -58,20 +60,22 @@ class Against:
         slopes = self.trials.slopes(plan, self.weights).margins / self.scales[:, None, None]
         slopes = slopes.transpose(0, 2, 1).reshape(-1, len(plan))
         values, none = self.measure(plan), np.zeros((0, len(plan)))
-        return Local(plan, values, slopes, self.measure, self._tolerance, np.zeros(len(values)), none)
+        cell = np.arange(len(values)) // self._draws
+        return Local(plan, values, slopes, self.measure, self._tolerance, np.zeros(len(values)), none, cell)
 
 
 class _Patience(Deadline):
     """Also runs out after many steps, or a few batches with a run that never settles."""
 
     def __init__(self, deadline: Deadline, trials: Trials, stalls: int) -> None:
-        self._deadline, self._trials, self._last_stall = deadline, trials, trials.stalls + stalls
+        super().__init__(deadline.left)
+        self._trials, self._last_stall = trials, trials.stalls + stalls
         self._last_step = trials.steps_run + _MOST_STEPS_RUN
 
     @property
     def left(self) -> float:
         patient = self._trials.stalls < self._last_stall and self._trials.steps_run < self._last_step
-        return self._deadline.left if patient else 0.0
+        return super().left if patient else 0.0
 
 
 def searched(problem: Against, deadline: Deadline, known: Sequence[Floats] = ()) -> tuple[Floats, Standing]:
@@ -97,6 +101,8 @@ def searched(problem: Against, deadline: Deadline, known: Sequence[Floats] = ())
 
     # Slopes see neither a threshold nor the edge of what settles, and give a free lever no reason to stay.
     trimmer = Trimmer(trials, problem.judge, _Patience(deadline, trials, 2))
+    if not standing.sound:
+        plan = without_idle_moves(trials, plan, problem.weights, trimmer.deadline)
     free = choices.levers.cost + choices.levers.upkeep == 0
     plan = trimmer.trimmed(trimmer.without_idle_spending(plan), free | rough | (trials.stalls > stalls))
     plan = trimmer.evened(plan)

@@ -43,11 +43,15 @@ class Solution(NamedTuple):
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
-        self._end = time.monotonic() + seconds
+        self._seconds, self._end = seconds, time.monotonic() + seconds
 
     @property
     def left(self) -> float:
         return max(0.0, self._end - time.monotonic())
+
+    def further(self) -> "Deadline":
+        """For a search that finishes, refines or explains a plan, even if this time is up."""
+        return Deadline(self._seconds / 4)
 
 
 class Solver:
@@ -176,13 +180,15 @@ class Optimum(NamedTuple):
     values: tuple[float, ...] = ()
 
 
-def optimize(program: Program, objectives: Sequence[int], deadline: Deadline) -> Optimum:
+def optimize(
+    program: Program, objectives: Sequence[int], deadline: Deadline, most_nodes: int | None = None
+) -> Optimum:
     """Minimises these rows in turn, each without giving up anything of those before."""
     point, proved = None, True
     values: list[float] = []
     for row in objectives:
         objective = program.row(row)
-        solution = Solver(program, objective, deadline).solve(point)
+        solution = Solver(program, objective, deadline, most_nodes).solve(point)
         if solution.point is None:
             return Optimum(point, solution.proved and point is None, program, tuple(values))
         point, proved = solution.point, proved and solution.proved

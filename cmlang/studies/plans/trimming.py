@@ -1,10 +1,15 @@
 """Improves a plan without slopes, by taking moves back for as long as the plan does as well."""
 
+from collections.abc import Callable
+from itertools import pairwise
+
 import numpy as np
 
 from cmlang.arrays import Flags, Floats
+from cmlang.studies.draws.drawn_map import Weights
 from cmlang.studies.plans.population import Judge, ranked, standing_of
 from cmlang.studies.plans.solver import Deadline
+from cmlang.studies.plans.starts import helpful_corners
 from cmlang.studies.plans.trials import Trials
 
 _MOST_PASSES = 40
@@ -12,6 +17,46 @@ _MOST_LINES = 150
 _RUNS_PER_ROUND = 128
 # The significant digits that a move beside a threshold is given to.
 _EDGE_DIGITS = 6
+_RUNGS = -0.2, 0.0, 0.03, 0.1, 0.3, 1.0
+
+
+def made_safe(trials: Trials, plan: Floats, holds: Callable[[Floats], bool], deadline: Deadline) -> Floats:
+    """A plan that only just holds, on some line from this one, for where slopes say nothing or time is up.
+
+    The lines lead to the plan's double, to each lever's helpful end, and to no moves at all.
+    """
+    choices = trials.choices
+    corner = helpful_corners(trials)[:, 0].clip(plan - trials.sizes, plan + trials.sizes)
+    for end, rungs in ((2 * plan - choices.idle, _RUNGS), (corner, (0, 1)), (choices.idle, (0, 1))):
+
+        def along(share: float, line: Floats = end - plan) -> Floats:
+            return choices.allowed((plan + share * line)[:, None])[:, 0]
+
+        for fails, works in pairwise(rungs):
+            if holds(along(works)):
+                while works - fails > 0.003 and deadline.left:
+                    middle = (fails + works) / 2
+                    fails, works = (fails, middle) if holds(along(middle)) else (middle, works)
+                return along(works)
+    return plan
+
+
+def without_idle_moves(trials: Trials, plan: Floats, weights: Weights | None, deadline: Deadline) -> Floats:
+    """Takes back the moves that change neither a miss nor the aim under any of these weights."""
+    choices = trials.choices
+
+    def effects(moves: Floats) -> Floats:
+        margins, aim = trials.run(moves[:, None], weights)
+        return np.vstack([margins.clip(max=0.0), aim, np.full(len(aim), choices.excess(moves))])
+
+    before = effects(plan)
+    for move in np.flatnonzero(plan != choices.idle)[::-1]:
+        if not deadline.left:
+            break
+        lighter = np.where(np.arange(len(plan)) == move, choices.idle, plan)
+        if np.array_equal(effects(lighter), before):
+            plan = lighter
+    return plan
 
 
 class Trimmer:

@@ -12,12 +12,13 @@ from cmlang.arrays import Floats, Ints
 from cmlang.diagnostics import error
 from cmlang.ir.blocks import Goal
 from cmlang.studies.draws.drawn_map import HIGH, LOW, NOMINAL, Purpose, Weights
-from cmlang.studies.plans.confidence import LEAST_DRAWS
 from cmlang.studies.plans.descent import Descent
 from cmlang.studies.plans.enclosure import lowest_margins
+from cmlang.studies.plans.quantiles import LEAST_DRAWS
 from cmlang.studies.plans.search import Against, has_thresholds, searched
 from cmlang.studies.plans.solver import Deadline
 from cmlang.studies.plans.trials import Trials
+from cmlang.studies.plans.trimming import made_safe
 from cmlang.studies.pruning import PrunedMaps
 from cmlang.studies.simulator import Simulator
 
@@ -113,16 +114,27 @@ class Adversary:
             problem = Against(trials, Weights.joined(known))
             local, standing = descent.improved(problem, plan)
             plan = local.plan
-            if has_thresholds(trials) or not standing.sound:
+            if (has_thresholds(trials) or not standing.sound) and deadline.left:
                 plan, standing = searched(problem, deadline, [plan])
-            else:
+            elif standing.sound:
                 plan = descent.evened(local, plan, problem.holds)
-            attack = self.attack(plan, with_draws=False)
-            if (attack.margins >= -slack).all() and not self.proves(plan):
-                attack = self.attack(plan, with_draws=True)
-            if not standing.sound or (attack.margins >= -slack).all() or not deadline.left:
+            attack = self._hardest(plan)
+            if self._fails_to_break(plan) or (deadline.left and not standing.sound):
+                return plan, attack.margins
+            if not deadline.left:
                 break
-        return plan, attack.margins
+        plan = made_safe(trials, plan, self._fails_to_break, deadline.further())
+        return plan, self._hardest(plan).margins
+
+    def _hardest(self, plan: Floats) -> Attack:
+        """Draws are tried too, unless the corners or a proof settle the matter."""
+        attack = self.attack(plan, with_draws=False)
+        settled = (attack.margins < -self.trials.cells.slack).any() or self.proves(plan)
+        return attack if settled else self.attack(plan, with_draws=True)
+
+    def _fails_to_break(self, plan: Floats) -> bool:
+        cells, excess = self.trials.cells, self.trials.choices.excess(plan)
+        return not excess and bool((self._hardest(plan).margins >= -cells.slack).all())
 
 
 def under_weights(trials: Trials, weights: Weights) -> tuple[Goal, Simulator]:

@@ -57,9 +57,38 @@ def test_effort_is_spread_over_like_levers(count, confidence):
     assert ndtr((moves.sum() - 10) / (0.4 * np.linalg.norm(moves))) >= confidence
 
 
-def test_a_cost_that_soars_with_the_confidence_gets_more_draws():
-    plan = planned(direct(["normal(1, 0.45)"], "reach t >= 10", "confidence = 95%", step="0..1e9"))
-    assert_nearly_cheapest(plan, 10 / (1 - ndtri(0.95) * 0.45))
+def test_a_cost_ten_times_the_nominal_one_is_still_nearly_the_least():
+    """The optimum of this cone program has |(1 - price x 10 / cost) / sd| = z, by its Lagrangian."""
+    prices, sd = np.linspace(1, 1.5, 8), 1.07
+    least = 10 / brentq(lambda t: np.linalg.norm((1 - prices * t) / sd) - ndtri(0.99), 0, 0.5)
+    goal = "reach t >= 10", "confidence = 99%"
+    plan = planned(direct([f"normal(1, {sd})"] * 8, *goal, step="0..1e9", costs=prices.tolist()))
+    assert least > 100
+    assert_nearly_cheapest(plan, least)
+    assert ndtr((totals(plan).sum() - 10) / (sd * np.linalg.norm(totals(plan)))) >= 0.99
+
+
+def test_a_plan_that_falls_short_pays_for_no_step_that_comes_too_late():
+    plan = planned(
+        "rule = dendritic\nperiods = 1..5\nconcept a = 0 in 0..10\nconcept b = 0 in 0..10\nconcept t = 0\n"
+        "a -> t : 0.42..1.30 after 1\nb -> t : -0.12..0.87 after 1\ngoal g {\nreach t >= 7.99\n"
+        "lever a step 0..5\nlever b step 0..2 cost 2\nperiod_budget = 5\nconfidence = 95%\n}"
+    )
+    assert plan["status"] == "not found"
+    assert [steps[-1] for steps in plan["steps"].values()] == [0, 0]
+
+
+@pytest.mark.parametrize("confidence", ["95%", "100%"])
+@pytest.mark.parametrize(("bound", "status"), [(10, "optimal"), (1000, "infeasible")])
+def test_no_chance_is_given_where_nothing_is_drawn(confidence, bound, status):
+    plan = planned(direct(["2"], f"reach t >= {bound}", f"confidence = {confidence}"))
+    assert (plan["status"], plan["chance"]) == (status, None)
+    assert "assurance" not in plan
+
+
+def test_a_goal_that_even_the_nominal_weights_miss_shows_its_worst_case():
+    plan = planned(direct(["1..3"], "reach t >= 1000", "confidence = 100%"))
+    assert (plan["status"], plan["assurance"]) == ("infeasible", {"by": "proof", "worst": {"t": 100}})
 
 
 def test_a_higher_confidence_costs_more():

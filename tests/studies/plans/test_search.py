@@ -4,8 +4,10 @@ import math
 import random
 from itertools import product
 
+import numpy as np
 import pytest
 from pytest import approx
+from scipy.optimize import linprog
 
 import cmlang
 from cmlang.engine import iterated
@@ -148,6 +150,36 @@ def test_an_unreachable_goal_shows_the_closest_and_what_stops_it():
     assert plan["status"] == "not found"
     assert plan["closest"]["y"] == approx(1 / (1 + math.exp(-1.5)))
     assert [each["text"] for each in plan["conflict"]] == ["lever x in 0..10 cost 0.1", "budget = 2.8"]
+
+
+def test_a_condition_out_of_reach_does_not_excuse_missing_another():
+    """The last step comes too late to reach y."""
+    model = "steps = 4; concept x = 0; concept z = 0; concept y; concept u; x -> y : 1; z -> u : 0.6"
+    goal = "reach y >= 0.9; reach u >= 0.52; lever x step 0..0.2; lever z step 0..0.2; period_budget = 0.3"
+    plan = plan_of(model, goal)
+    assert [each["met"] for each in plan["conditions"]] == [False, True]
+    assert plan["cost"] == approx(0.6 + logit(0.52) / 0.6, rel=1e-5)
+
+
+@pytest.mark.parametrize("with_aim", [False, True])
+def test_many_moves_that_fill_concepts_to_their_ceilings(with_aim):
+    """y rises with the sum of the factors, so the best plan is that of a linear program."""
+    numbers, levers, factors, periods = np.random.default_rng(0), 16, 8, 10
+    feeds = np.tile(np.eye(factors), 2) * numbers.uniform(0.05, 0.3, levers).round(2)
+    worth, costs = numbers.uniform(0.05, 0.2, factors).round(2), numbers.uniform(0.5, 2, levers).round(2)
+    needed, prices = 0.8 * worth.sum(), (costs + 0.05 * np.arange(periods, 0, -1)[:, None]).ravel()
+    rows = np.block([[-np.tile(feeds, periods), np.eye(factors)], [0 * prices, -worth]])
+    bounds = [(0, 3)] * len(prices) + [(0, 1)] * factors
+    least = linprog(np.append(prices, 0 * worth), rows, np.append(0 * worth, -needed), bounds=bounds).fun
+
+    model = f"rule = dendritic; periods = 1..{periods}; concept y squash sigmoid"
+    model += "".join(f"; concept f{at} in 0..1; f{at} -> y : {each}" for at, each in enumerate(worth))
+    model += "".join(f"; concept x{x} = 0; x{x} -> f{f} : {feeds[f, x]}" for f, x in np.argwhere(feeds))
+    reached = 1 / (1 + math.exp(-needed))
+    goal = f"maximize y; budget = {least}" if with_aim else f"reach y >= {reached}"
+    goal += "".join(f"; lever x{at} step 0..3 cost {each} upkeep 0.05" for at, each in enumerate(costs))
+    run = cmlang.loads(text_of(model, goal)).run().blocks["g"]
+    assert (run["values"]["y"], run["plan"]["cost"]) == approx((reached, least), rel=1e-4)
 
 
 def test_a_cycle_meets_no_goal_and_has_no_closest_value():
