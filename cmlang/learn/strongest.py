@@ -11,7 +11,7 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 
 from cmlang.arrays import Flags, Floats, Ints
-from cmlang.diagnostics import Report, error
+from cmlang.diagnostics import CmError, Report, error
 from cmlang.engine.graph import reachable
 from cmlang.ir.learning import Input, Network, held_back
 from cmlang.ir.maps import Map
@@ -25,9 +25,8 @@ _MOST_TERMS, _MOST_PAIRED, _MOST_TRIPLED, _MOST_ROWS = 60, 60, 12, 5_000
 
 def with_strongest(network: Network, map: Map, report: Report) -> tuple[Network, dict[str, float]]:
     """The network with plain inputs and its test rows fixed, and each chosen column's share of the effect."""
-    frame, wanted = network.frame, max(each.size for each in network.strongest)
-    lags = sorted({each.lag for each in network.strongest})
-    names, known = _candidates(network, map, wanted, lags)
+    frame, (wanted, lags) = network.frame, _wanted(network)
+    names, known = _candidates(network, map)
     read = frame.words if network.task == "classify" else lambda column: frame.numbers(column, report)
     targets = [read(frame.column(name, None)) for name in network.targets]
     training, test_rows = _split(network, targets)
@@ -62,9 +61,39 @@ def with_strongest(network: Network, map: Map, report: Report) -> tuple[Network,
     return replace(network, inputs=inputs, members=members, test_rows=test_rows), shares
 
 
-def _candidates(network: Network, map: Map, wanted: int, lags: list[int]) -> tuple[list[str], Floats | None]:
+def deciding(network: Network, stated: Map, learned: Map) -> Flags:
+    """The concepts whose `?` must stay, since with the estimates in their place it would choose otherwise.
+
+    Stated weights into a target would do the ranking, and a link that the fit dropped would lead nowhere.
+    """
+    links, kept = stated.links, _targets(network, stated)
+    dropped = links.to_learn & (learned.links.weight == 0)
+    without = replace(stated, links=links.zeroed(dropped & ~kept[links.target]))
+    try:
+        same = _candidates(network, without)[0] == _candidates(network, stated)[0]
+    except CmError:  # too few are left
+        same = False
+    if not same:
+        upstream = reachable(kept, links.target, links.source)
+        kept = kept | (upstream & stated.concepts.marked(links.target[dropped]))
+    return kept & stated.concepts.marked(links.target[links.to_learn])
+
+
+def _targets(network: Network, map: Map) -> Flags:
+    frame = network.frame
+    columns = {frame.column(name, None) for name in network.targets}
+    return np.array([frame.aliases.get(name) in columns for name in map.concepts.names], dtype=bool)
+
+
+def _wanted(network: Network) -> tuple[int, list[int]]:
+    """How many concepts, and at which lags."""
+    return max(each.size for each in network.strongest), sorted({each.lag for each in network.strongest})
+
+
+def _candidates(network: Network, map: Map) -> tuple[list[str], Floats | None]:
     """Their names, and the weights of their links if the map states them all."""
     frame, concepts, links = network.frame, map.concepts, map.links.take(map.links.present)
+    wanted, lags = _wanted(network)
     spelling = {frame.column(name, None): name for name in network.targets}
     given = {(frame.find(each.column), each.lag) for each in network.inputs} | {(at, 0) for at in spelling}
 
@@ -76,7 +105,7 @@ def _candidates(network: Network, map: Map, wanted: int, lags: list[int]) -> tup
         )
         return column is not None and not taken and frame.holds_numbers(column)
 
-    own = concepts.marked(np.flatnonzero([frame.aliases.get(name) in spelling for name in concepts.names]))
+    own = _targets(network, map)
     into, known = links.take(own[links.target]), None
     if not len(into):
         names = [name for name in concepts.names or sorted(filter(None, frame.table.header)) if usable(name)]
