@@ -142,7 +142,9 @@ class Equation:
         self.remembers = bool(
             form.settings.rule in ("modified", "rescaled") and not form.map.selective[concept]
         )
-        self.intercept = bool(own.learns_bias or (form.observed[concept] and self.open.any()))
+        # The links into an observed concept give only changes, and those that a network replaces never run.
+        replaced = form.settings.dendritic and own.by is not None and own.bias is None
+        self.intercept = bool(own.learns_bias or ((form.observed[concept] or replaced) and self.open.any()))
         self.unknowns = int(self.open.sum()) + self.intercept
         squash = form.squashes[form.squash_of[concept]]
         self.curve = Curve(squash, *(SQUASH_SHAPES[squash.name].output or own.range or (-np.inf, np.inf)))

@@ -9,6 +9,7 @@ from cmlang.diagnostics import Report
 from cmlang.ir.learning import Fit
 from cmlang.learn.caveats import caveats, half_widths
 from cmlang.learn.fit import Learned
+from cmlang.learn.intercepts import warn_of_intercepts
 from cmlang.text import counted, listed, spell
 
 _MOST_SWEEPS = 200
@@ -98,6 +99,7 @@ def summary(learned: Learned, fit: Fit, report: Report) -> FitResult:
             intercept_stderr=_number(stderr[-1]) if equation.intercept else None,
         )
     _warn_of_gaps(learned, fit, report)
+    warn_of_intercepts(learned, report)
     if fit.is_test.any():
         _add_test(result, learned, fit)
     return result
