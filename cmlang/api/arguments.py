@@ -1,6 +1,7 @@
 """Refuses an argument of the wrong kind at the call, and says what to write."""
 
 import reprlib
+import sys
 from collections.abc import Callable, Mapping
 from functools import wraps
 from inspect import signature
@@ -20,6 +21,11 @@ def _is_named(value: Any) -> bool:
     return isinstance(value, Mapping) and all(isinstance(name, str) for name in value)
 
 
+def _is_table(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")  # whoever has a DataFrame has imported it
+    return isinstance(value, str | PathLike) or bool(pandas and isinstance(value, pandas.DataFrame))
+
+
 # A parameter's name means the same throughout the API. Each has its test, and what it takes.
 _WANTED: dict[str, tuple[Callable[[Any], bool], str]] = {
     name: (test, words)
@@ -28,10 +34,11 @@ _WANTED: dict[str, tuple[Callable[[Any], bool], str]] = {
         ("block concept on sheet backend", _is(str), "one name in quotes"),
         ("name", _is(str, PathLike), "one name in quotes"),
         ("path old new load", _is(str, PathLike), "a file's name or a Path"),
+        ("table", _is_table, "a file's name, a Path or a pandas DataFrame"),
         ("text", _is(str), "the lines of a model as a str; for a file, use load(path)"),
         ("set", _is_named, 'a dict of names and values, as in set={"rain": 0.5}'),
         ("decimal", lambda value: isinstance(value, str) and value in (".", ","), '"." or ","'),
-        ("jobs case paths top", _is(Integral), "a whole number"),
+        ("jobs case paths top ahead", _is(Integral), "a whole number"),
         ("below within", _is(Real), "a number"),
         ("progress", callable, "a function, which is called as progress(doing, done, total)"),
     )

@@ -9,7 +9,7 @@ from cmlang.api import load
 from cmlang.cli.progress import progress_bar
 from cmlang.cli.shared import json_option, show_warnings
 from cmlang.studies.results import FORMAT
-from cmlang.text import printable
+from cmlang.text import listed, printable, spell
 
 
 @click.command()
@@ -30,9 +30,15 @@ def fit(model: str, write: bool, as_json: bool) -> None:
         json.dumps({"format": FORMAT, "fit": estimates.data}, allow_nan=False) if as_json else repr(estimates)
     )
     if write:
+        from cmlang.api.learning import still_open
+
         note = f"Wrote the estimates into {printable(model)}.\n"
         note += "They now count as known, so draws no longer include their error."
-        note += "\nA fit block, with any expect lines in it, is idle until there is a ? again."
+        if kept := still_open(loaded):
+            names = listed(list(map(spell, kept)), most=6)
+            note += f"\nEach ? into {names} stays, so that strongest chooses the same inputs."
+        else:
+            note += "\nA fit block, with any expect lines in it, is idle until there is a ? again."
         click.echo(note if as_json else f"\n{note}", err=as_json)
 
 

@@ -12,6 +12,7 @@ from cmlang.ir.maps import Map, Prediction
 from cmlang.networks.coding import winners
 from cmlang.networks.examples import Examples
 from cmlang.networks.kinds import kind_named
+from cmlang.networks.outside import values_read
 from cmlang.networks.training import Trained
 from cmlang.resolve.predicted import concepts_read, target_of
 from cmlang.text import counted, spell
@@ -69,11 +70,8 @@ def _prediction(map: Map, concept: int, network: Network, trained: Trained, exam
     if not coding.classes and target not in coding.outputs:
         message = f"{spell(network.name)} gives {spell(target.column)} in words, and a concept is a number"
         raise error(message, concepts[concept].places["by"], "code them as numbers, such as 0 and 1")
-    rows, clock = examples.rows[~examples.is_test], network.frame.clock
-    seen = np.array(
-        [examples.columns[column][clock.earlier(lag)[rows] if lag else rows] for column, lag in pairs],
-        dtype=float,
-    )
+    rows = examples.rows[~examples.is_test]
+    seen = values_read(examples.columns, network.frame.clock, rows, pairs)
     reading = np.array([pairs.index(each[:2]) for each in coding.inputs])
     return Prediction(
         concept,

@@ -36,6 +36,8 @@ class Coding(NamedTuple):
     """A coded value is (value - centre) / scale. `words` has those that each column of text can hold.
 
     `headers` says what each column was headed in the training data. `classes` is empty for numbers.
+    `spans` has the lowest and highest value that training read of each input's column of numbers. A file
+    of format 1 has none.
     """
 
     inputs: tuple[Input, ...]
@@ -47,6 +49,7 @@ class Coding(NamedTuple):
     scale: Floats
     target_centre: Floats
     target_scale: Floats
+    spans: dict[str, list[float]] | None = None
 
     @property
     def names(self) -> list[str]:

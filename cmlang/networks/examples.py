@@ -10,6 +10,7 @@ from cmlang.diagnostics import Report, error
 from cmlang.ir.learning import Input, Network, held_back
 from cmlang.networks.base import Kind
 from cmlang.networks.coding import Coding, Columns, gaps_in
+from cmlang.networks.outside import numbers_read
 from cmlang.networks.splitting import held_out
 from cmlang.text import counted, listed, spell
 
@@ -51,6 +52,8 @@ def examples_of(network: Network, kind: Kind, report: Report) -> Examples:
         message = f"{spell(network.name)} leaves out {left_out} with a word that no training row has"
         report.warn(message, network.line, "merge rare words, or add rows")
         rows, x, y, is_test = rows[known], x[known], y[known], is_test[known]
+    seen = numbers_read(coding, columns, frame.clock, rows[~is_test])
+    coding = coding._replace(spans={name: [float(own.min()), float(own.max())] for name, own in seen.items()})
     if kind.standardises(network.settings):
         centre, scale = _moments(x[~is_test])
         coding = coding._replace(centre=centre, scale=scale)

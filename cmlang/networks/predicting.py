@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, TypedDict
+from itertools import compress
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from cmlang.diagnostics import Report, error
 from cmlang.ir.learning import Input
 from cmlang.networks.coding import Coding, gaps_in
 from cmlang.networks.kinds import kind_named
+from cmlang.networks.outside import OutsideInput, outside_inputs
 from cmlang.networks.questions import Questions, questions_of, with_targets
 from cmlang.networks.training import Trained
 from cmlang.tables.frame import Clock, Frame, folded
@@ -22,6 +24,7 @@ class Predictions(TypedDict):
 
     rows: list[str]
     predictions: dict[str, list[Any]]
+    outside: NotRequired[list[OutsideInput]]
 
 
 def predict(trained: Trained, frame: Frame, own: Frame, ahead: int, report: Report) -> Predictions:
@@ -54,9 +57,14 @@ def predict(trained: Trained, frame: Frame, own: Frame, ahead: int, report: Repo
         if unknown := _unknown_words(coding, coding.inputs, asked):
             message = f"cells count as empty where their column never held the word in training: {unknown}"
             report.warn(message, frame.place, "check the spelling")
-    return Predictions(
+    answers = Predictions(
         rows=asked.labels, predictions={name: _spread_out(values, known) for name, values in found.items()}
     )
+    if not recalls:  # a memory answers with what it stored, whatever the cue
+        labels = list(compress(asked.labels, known.tolist()))
+        if outside := outside_inputs(coding, asked.columns, asked.clock, asked.rows[known], labels):
+            answers["outside"] = outside
+    return answers
 
 
 def _forecasts(trained: Trained, raw: Floats, chained: Flags) -> dict[str, list[Any]]:

@@ -16,7 +16,7 @@ from cmlang.networks.training import Trained, widened
 from cmlang.sources import read_text, write_file
 from cmlang.text import listed
 
-FORMAT = 1
+FORMAT = 2
 _MARK = "cmlang network"
 
 
@@ -104,5 +104,8 @@ def _try_out(trained: Trained) -> None:
         for each in coding.inputs
     )
     sound &= all(each.column in coding.headers for each in coding.inputs)
+    if coding.spans:
+        numbers = (coding.spans[each.column] for each in coding.inputs if each.level is None)
+        sound &= all(high - low >= 0 for low, high in numbers)
     if not sound or (outputs and trained.answer(x).shape != (2, outputs)):
         raise ValueError

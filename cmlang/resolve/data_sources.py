@@ -39,10 +39,12 @@ class DataSource:
         words: Set[str],
         report: Report,
         targets: Set[str] = frozenset(),
+        grid: Grid | None = None,
     ) -> None:
         """`labels` has every concept's name, with its label. `words` are those that networks use.
 
-        `targets` are those that they predict, which are never taken for the index unasked.
+        `targets` are those that they predict, which are never taken for the index unasked. A `grid` stands
+        in for the file.
         """
         self.name, self.labels, self._words = name, labels, words
         lines = Lines(written.body if isinstance(written, Block) else (), DATA, report)
@@ -75,7 +77,7 @@ class DataSource:
             *(each[1] for each in renames),
         ]
         wanted = {key_of(text) for text in (*named, *(each[0] for each in filters)) if text}
-        grid = self._grid(settings.file, settings.sheet, wanted)
+        grid = grid or self._grid(settings.file, settings.sheet, wanted)
         numbers = NumberReader(grid, settings.decimal, 'decimal = "{}" in the data block')
         self.table = table = data_table(grid, wanted, numbers)
         given_columns = (

@@ -8,11 +8,13 @@ from cmlang.resolve.data_sources import DataSource
 from cmlang.syntax.parser import parse
 from cmlang.syntax.tree import Block
 from cmlang.tables.frame import Frame
+from cmlang.tables.grid import Grid
 from cmlang.text import quoted
 
 
-def frame_like(old: Frame, path: Path, sheet: str | None, coding: Coding, report: Report) -> Frame:
+def frame_like(old: Frame, table: Path | Grid, sheet: str | None, coding: Coding, report: Report) -> Frame:
     """It takes the old table's index and series if it has those columns, but none of its where lines."""
+    path, grid = (Path(table.file), table) if isinstance(table, Grid) else (table, None)
     words = {*coding.headers, *coding.headers.values()}
     targets = {*coding.targets, *(coding.headers[name] for name in coding.targets)}
 
@@ -21,7 +23,7 @@ def frame_like(old: Frame, path: Path, sheet: str | None, coding: Coding, report
         source = Source(path.name, f"data new {{\n{lines}}}", generated=True)
         (block,) = parse(source, report).body
         assert isinstance(block, Block)
-        frame = DataSource(path.name, block, {}, words, report, targets).frame
+        frame = DataSource(path.name, block, {}, words, report, targets, grid).frame
         frame.place = FilePlace(str(path))
         return frame
 

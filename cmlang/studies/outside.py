@@ -6,6 +6,7 @@ import numpy as np
 
 from cmlang.ir.blocks import Hold
 from cmlang.ir.maps import Map
+from cmlang.networks.outside import excess
 from cmlang.studies.results import Outside, Run
 
 
@@ -27,8 +28,7 @@ def outside_training(run: Run, map: Map, holds: Sequence[Hold] = ()) -> list[Out
                 ]
             elif run["low"] and run["high"]:
                 values = [run["low"][name], run["high"][name]]
-            beyond = np.maximum(low - np.array(values), np.array(values) - high)
-            if beyond.max() > 1e-6 * (high - low):
+            if (beyond := excess(np.array(values), low, high)).any():
                 value, concept = values[int(beyond.argmax())], names[prediction.concept]
                 found.append(
                     Outside(

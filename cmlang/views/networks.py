@@ -7,9 +7,10 @@ from typing import Any
 
 from cmlang.networks.base import Listing, Solver
 from cmlang.networks.kinds import block_kind
+from cmlang.networks.outside import OutsideInput
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
-from cmlang.views.layout import cell, figures
+from cmlang.views.layout import cell, figure, figures
 from cmlang.views.parts import Parts, paragraph, spaced, table
 
 _MOST_CLASSES = 12
@@ -74,6 +75,19 @@ def network_lines(result: Mapping[str, Any]) -> Parts:
         for part in network_parts(result)
     )
     return spaced(sections)
+
+
+def outside_words(input: str, value: float, network: str, low: float, high: float) -> str:
+    span = f"{figure(low)} to {figure(high)}"
+    return f"{input} reaches {figure(value)}, and the network {network} saw only {span}"
+
+
+def outside_warning(network: str, outside: list[OutsideInput]) -> str:
+    first, *others = outside
+    words = outside_words(spell(first["input"]), first["value"], spell(network), first["low"], first["high"])
+    more = f", like those for {counted(first['rows'] - 1, 'other row')}" * (first["rows"] > 1)
+    also = f"; also outside: {listed([spell(each['input']) for each in others], most=6)}" if others else ""
+    return f"outside the training data: {words}, so its answer for row {first['row']} is a guess{more}{also}"
 
 
 def answer_table(answers: Predictions) -> list[list[Any]]:

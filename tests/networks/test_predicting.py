@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from cmlang import CmError
+from cmlang.networks.storage import FORMAT
 from tests.networks.learners import model_of, sample, trained, warnings_of, write
 
 SAVED = Path(__file__).parent / "format_1"
@@ -142,7 +143,7 @@ def test_damaged_and_foreign_files_are_refused(tmp_path):
         with pytest.raises(CmError, match="damaged"):
             model.network("net", load=write(tmp_path / "bad.json", content))
     with pytest.raises(CmError, match="later version"):
-        model.network("net", load=write(tmp_path / "bad.json", json.dumps(changed | {"format": 2})))
+        model.network("net", load=write(tmp_path / "bad.json", json.dumps(changed | {"format": FORMAT + 1})))
     with pytest.raises(CmError, match="holds another network"):
         model.network("net", load=SAVED / "regression.json")
     indented = write(tmp_path / "good.json", json.dumps(json.loads(text), indent=2))
