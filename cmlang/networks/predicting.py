@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from itertools import compress
+from math import isfinite
 from typing import Any, NotRequired, TypedDict
 
 import numpy as np
@@ -97,9 +98,7 @@ def _unknown_words(coding: Coding, inputs: Sequence[Input], asked: Questions) ->
 
 def _spread_out(values: list[Any], known: Flags) -> list[Any]:
     column = np.full(len(known), None)
-    column[known] = [
-        None if isinstance(value, float) and not np.isfinite(value) else value for value in values
-    ]
+    column[known] = [None if isinstance(value, float) and not isfinite(value) else value for value in values]
     return list(column)
 
 

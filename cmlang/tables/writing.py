@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 Rows = Iterable[Sequence[object]]
+_FORMULA = re.compile(r"'*\s*[-+=@]")
 
 
 def as_spreadsheet_text(text: str) -> str:
     """A spreadsheet takes a cell that starts with one of these for a formula, unless a quote comes first."""
-    return f"'{text}" if re.match(r"'*\s*[-+=@]", text) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def delimited_text(rows: Rows, separator: str = ",") -> str:

@@ -92,8 +92,8 @@ def outside_warning(network: str, outside: list[OutsideInput]) -> str:
 
 def answer_table(answers: Predictions) -> list[list[Any]]:
     columns = answers["predictions"]
-    rows = zip(answers["rows"], *columns.values(), strict=True)
-    return [["row", *columns], *(["" if value is None else value for value in row] for row in rows)]
+    filled = (["" if value is None else value for value in column] for column in columns.values())
+    return [["row", *columns], *map(list, zip(answers["rows"], *filled, strict=True))]
 
 
 def answer_lines(answers: Predictions) -> Parts:
