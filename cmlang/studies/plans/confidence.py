@@ -111,8 +111,9 @@ def likely_plan(
         return _likeliest([local.plan], fresh, deadline)
 
     draws = _draws_to_confirm(problem, descent, local, confidence)
-    if (growth := draws // (_CONFIRMING_PER_PLANNING * least)) > 1:
-        rank = allowed_failures(draws, confidence) // _CONFIRMING_PER_PLANNING
+    growth = min(draws // _CONFIRMING_PER_PLANNING, limits.RUN_CELLS // len(trials.cells.bound)) // least
+    if growth > 1:
+        rank = allowed_failures(draws, confidence) * growth * least // draws
         problem = Likely(trials, growth * least, rank, workers, growth)
         local, _ = descent.improved(problem, local.plan, _MOST_REFINEMENTS)
     return _confirmed(

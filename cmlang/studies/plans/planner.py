@@ -78,10 +78,10 @@ def _certain(trials: "Trials", deadline: Deadline) -> tuple[Run, Replay]:
     run, nominal = _nominal(goal, trials.simulator, deadline.further())
     found, exact = nominal.steps[may_move], run["plan"] if run["plan"]["status"] == "infeasible" else None
     for _ in range(3 * (goal.circumstances.settings.dendritic and not exact)):
-        attack = adversary.attack(found, with_draws=False)
-        if not deadline.left or np.isinf(trials.run(found[:, None], attack.joined).margins).any():
+        corner = adversary.worst_corner(found)
+        if not deadline.left or np.isinf(trials.run(found[:, None], corner).margins).any():
             break
-        if not (tried := _exact(*under_weights(trials, attack.joined), Deadline(deadline.left / 2))):
+        if not (tried := _exact(*under_weights(trials, corner), Deadline(deadline.left / 2))):
             break
         status, found = tried[0]["plan"]["status"], tried[1].steps[may_move]
         solved = status in ("optimal", "found") and not goal.aim and adversary.proves(found)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmlang import limits
-from cmlang.arrays import Flags, Floats
+from cmlang.arrays import Flags, Floats, Ints
 from cmlang.diagnostics import error
 from cmlang.engine.batch import FOREVER, Batch, Outcome, Status, Windows
 from cmlang.engine.simulate import simulate
@@ -129,11 +129,18 @@ class Trials:
         widths = np.where(choices.high > choices.low, choices.high - choices.low, 1.0)
         affordable = np.divide(most, choices.price, out=widths.copy(), where=(choices.price > 0) & (most > 0))
         shares = 10.0 ** np.arange(-15, 1)
-        offsets = (choices.lever == np.arange(count)[:, None]).T[:, :, None, None] * (
-            widths[:, None, None, None] * shares[:, None] * [1, -1]
+        offsets = widths[:, None] * np.outer(shares, [1, -1]).ravel()
+
+        def tried(levers: Ints) -> Floats:
+            own = (choices.lever[:, None] == levers)[:, :, None] * offsets[:, None, :]
+            plans = choices.idle[:, None] + own.reshape(len(widths), -1)
+            return np.vstack(self.run(plans.clip(choices.low[:, None], choices.high[:, None])))
+
+        # A few levers at a time, since all their plans at once can take gigabytes.
+        parts = np.array_split(np.arange(count), 1 + count * offsets.size // 1_000_000)
+        values = np.hstack(
+            [np.vstack(self.run(choices.idle[:, None])), *(tried(part) for part in parts if len(part))]
         )
-        plans = np.hstack([0 * widths[:, None], offsets.reshape(len(widths), -1)]) + choices.idle[:, None]
-        values = np.vstack(self.run(plans.clip(choices.low[:, None], choices.high[:, None])))
         with np.errstate(invalid="ignore"):
             moved = np.nan_to_num(np.abs(values[:, 1:] - values[:, :1]), posinf=0.0)
         moved = moved.reshape(len(values), count, len(shares), 2).max(axis=3)

@@ -28,11 +28,11 @@ _SWEEPS = 6
 
 
 class Attack(NamedTuple):
-    """Each cell's lowest margin, the weights that give it, and one set that joins the worst corners."""
+    """Each cell's lowest margin, the weights that give it, and the ends that join the worst corners."""
 
     margins: Floats
     weights: Weights
-    joined: Weights
+    joined: Ints
 
 
 class Adversary:
@@ -94,7 +94,16 @@ class Adversary:
             inside = drawn.draw(chunk)
             lowest = self.trials.run(plan[:, None], inside).margins.argmin(axis=1)
             weights = self._worst(plan, Weights.joined([weights, inside.take(lowest)]))[1]
-        return Attack(*self._worst(plan, weights), drawn.picked(self.ends, joined[:, None]))
+        return Attack(*self._worst(plan, weights), joined)
+
+    def worst_corner(self, plan: Floats) -> Weights:
+        """It also weakens the levers that this plan leaves idle, or the next plan would turn to them."""
+        choices, picks = self.trials.choices, self.attack(plan, with_draws=False).joined
+        if (picks == NOMINAL).any() and (idle := plan == choices.idle).any():
+            nudges = np.where(plan < choices.high, 1e-3, -1e-3) * self.trials.sizes
+            wider = self.attack(plan + idle * nudges, with_draws=False).joined
+            picks = np.where(picks == NOMINAL, wider, picks)
+        return self.drawn.picked(self.ends, picks[:, None])
 
     def _worst(self, plan: Floats, weights: Weights) -> tuple[Floats, Weights]:
         margins = self.trials.run(plan[:, None], weights).margins
@@ -108,7 +117,7 @@ class Adversary:
         """The best plan found, and the lowest margins found for it."""
         trials, plan, slack = self.trials, start, self.trials.cells.slack
         attack = self.attack(plan, with_draws=False)
-        known, descent = [attack.joined], Descent(trials, deadline)
+        known, descent = [self.worst_corner(plan)], Descent(trials, deadline)
         for _ in range(_MOST_ROUNDS):
             known.append(attack.weights.take(np.flatnonzero(attack.margins < -slack)))
             problem = Against(trials, Weights.joined(known))

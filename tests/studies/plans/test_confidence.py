@@ -91,6 +91,12 @@ def test_a_goal_that_even_the_nominal_weights_miss_shows_its_worst_case():
     assert (plan["status"], plan["assurance"]) == ("infeasible", {"by": "proof", "worst": {"t": 100}})
 
 
+def test_the_worst_case_weakens_levers_that_the_nominal_plan_leaves_idle():
+    costs = [1 + at / 100 for at in range(8)]
+    plan = planned(direct(["0.5..1.5"] * 8, "reach t >= 10", "confidence = 100%", costs=costs))
+    assert (plan["status"], plan["cost"]) == ("optimal", pytest.approx(10 / 0.5))
+
+
 def test_a_higher_confidence_costs_more():
     case = two_layers(12)
     costs = [planned(text_of(case, each))["cost"] for each in (0.05, 0.3, 0.5, 0.8, 0.95, 0.99)]
