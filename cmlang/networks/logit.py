@@ -1,5 +1,6 @@
 """Logistic regression for two classes. It gives the chance of the later one in order, such as yes or 1."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,6 @@ from cmlang.networks.scores import finite
 from cmlang.text import listed
 
 _MOST_NAMED = 8
-_MOST_STEPS, _SETTLED = 60, 1e-10
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Logit(Kind):
         return True
 
     def train(self, lesson: Lesson) -> Learned:
+        from statsmodels.discrete import discrete_model
+
         classes, target = lesson.coding.classes, lesson.y[:, 1]
         if len(classes) > 2:
             message = (
@@ -44,26 +46,33 @@ class Logit(Kind):
         # On orthonormal columns Newton's method works alike in any units.
         root = root * np.sqrt(len(design))
         level = design @ root
-        found, covariance = _newton(level, target)
-        if not _proves_overlap(level, target - _logistic(level @ found)):
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                model = discrete_model.Logit(target, level, check_rank=False)
+                found = model.fit(disp=False, maxiter=60, tol=1e-10)
+                residuals = target - found.predict()
+            except np.linalg.LinAlgError:
+                found = None
+        if found is None or not _proves_overlap(level, residuals):
             _refuse_separation(lesson, names, design, target)
-        if covariance is None:
+        if found is None or not found.mle_retvals["converged"] or found.normalized_cov_params is None:
             raise lesson.fault(
                 "the coefficients do not settle", "drop an input that nearly decides the class"
             )
-        weights, stderr = root @ found, np.sqrt(((root @ covariance) * root).sum(axis=1))
+        weights, stderr = root @ found.params, np.sqrt(((root @ found.cov_params()) * root).sum(axis=1))
         details = inference(names, weights, stderr, np.inf)
         with np.errstate(over="ignore"):
             details["odds_ratios"] = dict(zip(names, map(finite, np.exp(weights)), strict=True))
         # McFadden's. With only an intercept, each row's chance is its class's share.
         counts = lesson.y.sum(axis=0)
-        likelihood = -np.logaddexp(0, (1 - 2 * target) * (level @ found)).sum()
+        likelihood = -np.logaddexp(0, (1 - 2 * target) * (level @ found.params)).sum()
         details["pseudo_r2"] = finite(1 - likelihood / (counts @ np.log(counts / len(target))))
         details["positive"] = classes[1]
         return Learned({"weights": weights, "cutoff": lesson.network.settings.cutoff}, details)
 
     def _chance(self, state: State, x: Floats) -> Floats:
-        return _logistic(with_ones(x) @ state["weights"])
+        chance: Floats = 0.5 + 0.5 * np.tanh(with_ones(x) @ state["weights"] / 2)
+        return chance
 
     def answer(self, state: State, x: Floats) -> Floats:
         chance = self._chance(state, x)
@@ -75,32 +84,6 @@ class Logit(Kind):
     def describe(self, result: Details) -> list[Listing | str]:
         note = f"The coefficients are log odds of {result['targets'][0]} = {result['positive']}."
         return [coefficient_listing(result, ("odds ratio", "odds_ratios")), note]
-
-
-def _logistic(sums: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(sums / 2)
-
-
-def _newton(design: Floats, target: Floats) -> tuple[Floats, Floats | None]:
-    """The likeliest weights, and their covariance unless they did not settle.
-
-    Importing statsmodels for this would take longer than fitting 200,000 rows.
-    """
-    weights = np.zeros(design.shape[1])
-    for _ in range(_MOST_STEPS):
-        chance = _logistic(design @ weights)
-        weighted = design * np.sqrt(chance * (1 - chance))[:, None]
-        try:
-            covariance = np.asarray(np.linalg.inv(weighted.T @ weighted), dtype=float)
-        except np.linalg.LinAlgError:
-            break
-        step = covariance @ ((target - chance) @ design)
-        if not np.isfinite(step).all():
-            break
-        weights += step
-        if np.abs(step).max() <= _SETTLED:
-            return weights, covariance
-    return weights, None
 
 
 def _proves_overlap(design: Floats, residuals: Floats) -> bool:
