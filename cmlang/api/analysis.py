@@ -119,7 +119,9 @@ def simplified(
     rules = [Prune(by, size, None, map.concepts[0].place) for by, size in sizes.items() if size is not None]
     # Numbers in place of each ? would lose their joint error, and a link line less would change the fit.
     # A link line of 0 would also erase that link for a panel's group in which it is strong.
-    by_lines = bool(checked.learned or whole.panels) and _is_text(checked)
+    # And `strongest` chooses by the links as they are written.
+    chooses = any(network.strongest for network in checked.stated.networks.values())
+    by_lines = bool(checked.learned or whole.panels or chooses) and _is_text(checked)
 
     def under(rules: list[Prune]) -> PrunedMaps:
         return PrunedMaps(whole, [*checked.model.prunes, *rules])
@@ -156,10 +158,7 @@ def simplified(
             raise error(message, None, "drop fewer links") from None
         notes += ["The model is written afresh, as cm convert would, without comments."] * _is_text(checked)
         notes += [f"{loss[0].upper()}{loss[1:]}." for loss in losses]
-    # `strongest` chooses by the links, so such a network is trained again, as it will be for the new file.
-    written.networks |= {
-        name: each for name, each in checked.networks.items() if not checked.stated.networks[name].strongest
-    }
+    written.networks |= checked.networks
     written.make_ready(workers)
     notes += ["A network's inputs, and the links that it replaces, are never dropped."] * bool(
         map.predictions
@@ -186,6 +185,8 @@ def _line_notes(checked: Checked) -> list[str]:
     notes = []
     if checked.learned:
         notes.append("Each ? stays and prune lines drop the links, so the other weights keep their error.")
+    if any(network.strongest for network in checked.stated.networks.values()):
+        notes.append("The link lines stay beside the prune lines, so strongest chooses the same inputs.")
     if any(panel.groups for panel in checked.model.map.panels):
         notes.append("Prune lines judge each group by its own weights, so a group may drop other links.")
     return notes

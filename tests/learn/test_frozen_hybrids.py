@@ -66,3 +66,10 @@ def test_it_is_refused_where_no_text_gives_the_same_results(tmp_path, more, why)
     with pytest.raises(cmlang.CmError, match=why):
         model.write_fit()
     assert (tmp_path / "m.cm").read_text() == before
+
+
+def test_pruning_leaves_the_choice_as_it_was(tmp_path):
+    links = "concept y = 1\na -> y : 3\nb -> y : 0.2\nc -> y : 0.1\n"
+    study = load(tmp_path, TOP + links + NET, DATA).prune(top=1, path=tmp_path / "less.cm")
+    assert study.data["kept"] == 1
+    assert cmlang.load(tmp_path / "less.cm").network("net").data["inputs"] == ["a", "b"]
