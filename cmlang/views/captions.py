@@ -3,6 +3,7 @@
 from collections import Counter
 
 from cmlang.studies.results import Results
+from cmlang.views.layout import figure
 
 
 class Captions:
@@ -15,3 +16,8 @@ class Captions:
         label = f"{label} [{name}]" if label in self._shared else label
         unit = self._units.get(name, "")
         return label if unit.casefold() in ("", *label.casefold().split()) else f"{label} ({unit})"
+
+
+def outside_words(input: str, value: float, network: str, low: float, high: float) -> str:
+    span = f"{figure(low)} to {figure(high)}"
+    return f"{input} reaches {figure(value)}, and the network {network} saw only {span}"

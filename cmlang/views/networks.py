@@ -10,7 +10,8 @@ from cmlang.networks.kinds import block_kind
 from cmlang.networks.outside import OutsideInput
 from cmlang.networks.predicting import Predictions
 from cmlang.text import counted, listed, spell
-from cmlang.views.layout import cell, figure, figures
+from cmlang.views.captions import outside_words
+from cmlang.views.layout import cell, figures
 from cmlang.views.parts import Parts, paragraph, spaced, table
 
 _MOST_CLASSES = 12
@@ -75,11 +76,6 @@ def network_lines(result: Mapping[str, Any]) -> Parts:
         for part in network_parts(result)
     )
     return spaced(sections)
-
-
-def outside_words(input: str, value: float, network: str, low: float, high: float) -> str:
-    span = f"{figure(low)} to {figure(high)}"
-    return f"{input} reaches {figure(value)}, and the network {network} saw only {span}"
 
 
 def outside_warning(network: str, outside: list[OutsideInput]) -> str:

@@ -2,9 +2,8 @@
 
 from cmlang.studies.results import Results, Run, is_network, runs_of
 from cmlang.text import counted, link_text, listed
-from cmlang.views.captions import Captions
+from cmlang.views.captions import Captions, outside_words
 from cmlang.views.fits import fit_lines
-from cmlang.views.layout import figure
 from cmlang.views.panels import panel_lines, unlinked_notes
 from cmlang.views.parts import Parts, Section, paragraph
 from cmlang.views.plans import plan_lines
@@ -73,18 +72,14 @@ def _outside(runs: list[Run], caption: Captions) -> Parts:
         (each for run in runs for each in run.get("outside", ())),
         key=lambda each: max(each["low"] - each["value"], each["value"] - each["high"]),
     )
-    return [
-        part
-        for each in {(each["network"], each["input"]): each for each in found}.values()
-        for part in [
-            "",
-            *paragraph(
-                f"Outside the training data: {caption(each['input'])} reaches {figure(each['value'])}, and "
-                f"the network {each['network']} saw only {figure(each['low'])} to {figure(each['high'])}, "
-                f"so its answer for {caption(each['concept'])} is a guess."
-            ),
-        ]
-    ]
+    parts: Parts = []
+    for each in {(each["network"], each["input"]): each for each in found}.values():
+        words = outside_words(
+            caption(each["input"]), each["value"], each["network"], each["low"], each["high"]
+        )
+        guess = f"so its answer for {caption(each['concept'])} is a guess"
+        parts += ["", *paragraph(f"Outside the training data: {words}, {guess}.")]
+    return parts
 
 
 def _group(run: Run) -> Parts:

@@ -1,6 +1,7 @@
 """New rows that lie outside the training data, or come from Python."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,15 @@ def test_an_input_outside_the_training_rows_is_named(tmp_path, loaded):
         {"input": "rain", "rows": 2, "row": "3", "value": 50, "low": 1, "high": 8}
     ]
     assert "rain reaches 50, and the network net saw only 1 to 8" in warnings_of(model)
+
+
+def test_a_file_of_format_2_still_opens(tmp_path):
+    """It learned y = 3 + 2 rain on rain from 1 to 8, and is never to be written again."""
+    saved = Path(__file__).parent / "format_2" / "regression.json"
+    network = model_of(tmp_path, YEARS, "regression", "predict y from rain").network("net", load=saved)
+    answers = network.predict(write(tmp_path / "new.csv", {"rain": [5, 10]})).data
+    assert answers["predictions"]["y"] == pytest.approx([13, 23])
+    assert [(each["value"], each["low"], each["high"]) for each in answers["outside"]] == [(10, 1, 8)]
 
 
 def test_only_a_value_that_an_answer_reads_counts(tmp_path):
