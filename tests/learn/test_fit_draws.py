@@ -132,3 +132,17 @@ def test_estimates_are_not_written_where_a_confidence_rests_on_their_error(tmp_p
     with pytest.raises(cmlang.CmError, match="on which this confidence rests"):
         load(tmp_path, text, YEARS).write_fit()
     assert (tmp_path / "m.cm").read_text().endswith(text)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_confident_plan_on_one_spare_row(tmp_path, seed):
+    """The error is then Cauchy's. One lever's safe step is the gap over the weight's 5% point."""
+    random = np.random.default_rng(seed)
+    a = np.array([-3.0, 1, 4])
+    y = a + 0.15 * random.normal(size=3)
+    peer = sm.OLS(y, np.c_[a, np.ones(3)]).fit()
+    cheapest = 10 / stats.t.ppf(0.05, 1, peer.params[0], peer.bse[0])
+    text = COLLEGE[: COLLEGE.index("concept")] + "concept a = 0\nconcept y = 0\na -> y : ?\n"
+    goal = "goal g {\nreach y >= 10\nlever a step 0..100\nconfidence = 95%\n}"
+    plan = run(tmp_path, text + goal, {"a": a, "y": y}).blocks["g"]["plan"]
+    assert cheapest <= plan["cost"] <= 1.05 * cheapest

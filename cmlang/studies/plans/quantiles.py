@@ -26,6 +26,8 @@ _MOST_TANGENTS = 40
 _GUARD = 0.15
 _INWARD = 0.002
 LEAST_DRAWS = 20_000
+# The range of a million normal draws is 10 standard deviations.
+_WILD = 50
 
 
 class Scales(NamedTuple):
@@ -90,6 +92,11 @@ class Likely:
         margins, slack = self.margins(plan), self.trials.cells.slack
         settled = margins[:, np.isfinite(margins[0])]
         sd = settled.std(axis=1) if settled.size else 0 * slack
+        # Student's t on one or two spare rows has no sd, and a sample's is that of its wildest draw. A
+        # third of the width of the central draws stands in.
+        for cell in np.flatnonzero(np.ptp(settled, axis=1) > _WILD * sd) if settled.size else ():
+            if (width := np.ptp(np.quantile(settled[cell], [0.02, 0.98])) / 3) > slack[cell]:
+                sd[cell] = min(sd[cell], width)
         return Scales(np.where(sd > slack, sd, 1e5 * slack), sd > slack)
 
     def _deviations(self, rank: int) -> float:
