@@ -28,6 +28,7 @@ NAMES = [
     "report",
     "formatting",
     "differences",
+    "refusals",
 ]
 
 

@@ -9,7 +9,6 @@ from cmlang.ir.blocks import Case, Expectation, Goal, Model, Scenario, Sweep, ca
 from cmlang.ir.settings import MapSettings
 from cmlang.studies.conditions import Cells
 from cmlang.studies.expectations import judge
-from cmlang.studies.outside import outside_training
 from cmlang.studies.results import Run, SweepResult, Verdict
 from cmlang.studies.runs import RunReader
 from cmlang.studies.simulator import Simulator
@@ -43,6 +42,8 @@ class Blocks:
             self._plan(name)
         self._run_scenarios([case for case in cases if isinstance(case, Scenario)])
         if model.map.predictions:
+            from cmlang.studies.outside import outside_training  # loads the networks and the tables
+
             baseline["outside"] = outside_training(baseline, model.map)
             for case in cases:
                 self._runs[case]["outside"] = outside_training(

@@ -24,11 +24,12 @@ def figures(values: Iterable[float], signed: bool = False, digits: int = 4) -> l
         decimals -= 1
     if decimals > _MOST_DECIMALS and largest < 1e-4:
         return _with_exponents(values, sign, digits)
+    fixed, unit = f"{sign}z,.{decimals}f", 10.0**-decimals
     return [
+        format(value, fixed)
+        if abs(value) >= unit or round(value, decimals)
         # A number that is not 0 never looks like it.
-        f"{value:{sign}.2g}"
-        if abs(value) > 1e-9 * largest and not round(value, decimals)
-        else f"{value:{sign if round(value, decimals) else ''}z,.{decimals}f}"
+        else format(value, f"{sign}.2g" if abs(value) > 1e-9 * largest else f"z.{decimals}f")
         for value in values
     ]
 

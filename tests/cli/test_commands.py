@@ -94,10 +94,19 @@ def test_a_faulty_call_exits_2_with_its_cause(cm, words, said):
     assert "Traceback" not in done.stderr
 
 
+SHOW_IMPORTS = "import atexit, sys; atexit.register(lambda: print(sorted(sys.modules)))"
+
+
+def test_a_plain_run_does_not_wait_for_the_tables_or_networks(cm):
+    done = cm("run", "m.cm", files={"m.cm": MAP}, before=SHOW_IMPORTS)
+    assert done.returncode == 0
+    assert "'cmlang.engine.iterated'" in done.stdout
+    assert not [name for name in ("cmlang.tables.frame", "cmlang.ir.learning") if f"'{name}'" in done.stdout]
+
+
 def test_check_reports_every_error_and_imports_no_heavy_library(cm):
-    spy = "import atexit, sys; atexit.register(lambda: print(sorted(sys.modules)))"
     text = PLAN + "score -> `=effort` : 0.1\nx -> score : 1\nscore -> y : 1\n"
-    done = cm("check", "m.cm", files={"m.cm": text}, before=spy)
+    done = cm("check", "m.cm", files={"m.cm": text}, before=SHOW_IMPORTS)
     assert done.returncode == 2
     assert "1 model: 2 errors, 0 warnings." in done.stdout
     assert not [
