@@ -77,7 +77,8 @@ def read_ends(table: Table, layout: Layout) -> tuple[list[str], list[str], list[
     """The sources and targets, and where each spelling first comes among the ends in order."""
     cells: list[Cell] = [""] * (2 * len(table.rows))
     cells[::2], cells[1::2] = table.cells(layout.source), table.cells(layout.target)
-    texts = cast(list[str], cells) if table.grid.separator else list(map(text_of, cells))
+    all_text = table.grid.separator or set(map(type, cells)) == {str}
+    texts = cast(list[str], cells) if all_text else list(map(text_of, cells))
     first, which = repeats(texts)
     written = list(map(texts.__getitem__, first))
     if len(written) > limits.CONCEPTS:

@@ -11,10 +11,14 @@ import numpy as np
 from cmlang import limits
 from cmlang.formats import edge_lists
 from cmlang.formats.map_file import refuse_too_many
+from cmlang.formats.weights import is_worded_link
 from cmlang.sources import with_ascii_signs
 from cmlang.tables import TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 from cmlang.tables.counting import Cells, cells_of
 from cmlang.tables.files import opening_rows
+
+# More than any scale has. A table of other text then costs no look-up for each cell.
+_COMMON_WORDS = 50
 
 
 def refuse_large_map(path: Path, content: bytes) -> None:
@@ -65,8 +69,14 @@ def _refuse_large_table(file: str, content: bytes) -> None:
 
 
 def _weights_among(cells: Cells) -> int:
-    """In a matrix: the cells that are a lone +, or a number other than 0."""
-    codes, (_, start, stop, _) = np.frombuffer(cells.text, np.uint8), cells.only(cells.column > 0)
+    """In a matrix: the cells that are a number other than 0, a + or a word for a weight."""
+    codes, cells = np.frombuffer(cells.text, np.uint8), cells.only(cells.column > 0)
     digits = np.append(0, np.cumsum((codes > ord("0")) & (codes <= ord("9")), dtype=np.int32))
-    is_sign = (stop == start + 1) & (codes[start] == ord("+"))
-    return int(np.count_nonzero(is_sign | (digits[stop] > digits[start])))
+    numeric, initial = digits[cells.stop] > digits[cells.start], codes[cells.start]
+    worded = cells.only(~numeric & ((initial >= ord("a")) | (initial == ord("+"))))
+    _, first, counts = np.unique(worded.hashes(), return_index=True, return_counts=True)
+    links = int(np.count_nonzero(numeric))
+    for word in np.argsort(counts)[-_COMMON_WORDS:]:
+        text = cells.text[worded.start[first[word]] : worded.stop[first[word]]]
+        links += int(counts[word]) * is_worded_link(text.decode(errors="replace"))
+    return links

@@ -113,7 +113,11 @@ def is_weight(cell: Cell) -> bool:
 
 def is_link(cell: Cell) -> bool:
     """Whether a cell that is not 0 gives a link, whatever the other cells hold."""
-    return not is_missing(cell) and (is_number(cell) or bool(_worded(cell)))
+    return is_number(cell) or is_worded_link(cell)
+
+
+def is_worded_link(cell: Cell) -> bool:
+    return not is_missing(cell) and bool(_worded(cell))
 
 
 def read_weights(

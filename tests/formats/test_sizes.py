@@ -63,8 +63,16 @@ def test_mental_modelers_json(tmp_path, monkeypatch, limit):
     assert_limit_is_sharp(written(tmp_path, "map.mmp", text), limit, monkeypatch)
 
 
-def test_a_matrix_in_words(tmp_path, monkeypatch):
-    path = written(tmp_path, "map.csv", ",a,b\na,n/a,weak\nb,strong,no effect\n")
+@pytest.mark.parametrize("word", ["+", "weak", "Very High", '"H+"'])
+@pytest.mark.parametrize("nothing", ["", "0.0", "n/a", "no effect", "None"])
+def test_a_matrix_in_words(tmp_path, monkeypatch, word, nothing):
+    rows = [[cause, *(nothing if cause == effect else word for effect in NAMES)] for cause in NAMES]
+    text = "\n".join(",".join(row) for row in [["", *NAMES], *rows])
+    assert_limit_is_sharp(written(tmp_path, "map.csv", text), "LINKS", monkeypatch)
+
+
+def test_words_that_the_first_count_misses_are_refused_before_they_become_weights(tmp_path, monkeypatch):
+    path = written(tmp_path, "map.csv", ",a,b\na,n/a,-weak\nb,-strong,no effect\n")
     monkeypatch.setattr(limits, "LINKS", 2)
     assert cmlang.load(path).concepts == ["a", "b"]
     monkeypatch.setattr(limits, "LINKS", 1)
