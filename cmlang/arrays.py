@@ -1,5 +1,6 @@
-"""Names for the array types, and the grouping that several packages share."""
+"""Names for the array types, and the helpers that several packages share."""
 
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -9,6 +10,15 @@ Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
 Objects: TypeAlias = NDArray[np.object_]
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc gives freed memory back to the system, and the next large array then pays for fresh pages.
+
+    It keeps up to twice the largest block under 32 MB that it has freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(30 * 2**20, np.uint8)
 
 
 def number_distinct(keys: Ints) -> tuple[Ints, Ints]:

@@ -1,6 +1,7 @@
 """The engine's front door."""
 
 from cmlang import limits
+from cmlang.arrays import keep_freed_memory
 from cmlang.engine.batch import Batch, Outcome
 from cmlang.engine.dendritic import run_periods
 from cmlang.engine.form import MatrixForm
@@ -10,6 +11,7 @@ _MOST_RUNS = 1024
 
 
 def simulate(form: MatrixForm, batch: Batch) -> Outcome:
+    keep_freed_memory()
     return (run_periods if form.settings.dendritic else iterate)(form, batch)
 
 

@@ -43,9 +43,11 @@ def merge_tiers(
     if len(beneath):
         beneath = beneath.take(np.isin(beneath.pairs(), links.pairs()))
         links, rank = Links.joined([beneath, links]), np.concatenate([np.full(len(beneath), -1), rank])
-    order = np.argsort(links.keys(), kind="stable")  # the tiers come in rising rank
+    order = np.argsort(keys := links.keys())
+    repeated = np.append(np.diff(keys[order]) == 0, False)
+    if repeated.any():  # the tiers come in rising rank, and only this slower sort keeps that order
+        order = np.argsort(keys, kind="stable")
     links, rank = links.take(order), rank[order]
-    repeated = np.append(np.diff(links.keys()) == 0, False)
     for link in first_of_each_line(links, repeated & np.append(np.diff(rank) == 0, False)):
         given_twice(
             f"the link {link_name(concepts, links, link)}", links.place(link), links.place(link + 1), report

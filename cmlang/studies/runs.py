@@ -24,7 +24,7 @@ class RunReader:
         """concepts x runs, as one dictionary for each run. Adding 0 turns -0.0 into 0.0."""
         # A copy has its full size already, so filling it takes a third less than building it.
         runs = [self._blank.copy() for _ in range(values.shape[1])]
-        numbers = iter((values[self.concepts.listing].T + 0.0).ravel().tolist())
+        numbers = iter((values[self.concepts.listing].T + 0.0).ravel().data)
         for run in runs:
             run.update(zip(self.names, numbers))  # noqa: B905
         return runs

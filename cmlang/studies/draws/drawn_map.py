@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -68,15 +67,6 @@ class Footing(NamedTuple):
     sound: Flags
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """glibc gives freed memory back to the system, and each chunk then pays for fresh pages.
-
-    It keeps up to twice the largest block under 32 MB that it has freed: see M_MMAP_THRESHOLD in mallopt(3).
-    """
-    np.empty(30 * 2**20, np.uint8)
-
-
 class DrawnMap:
     """`unknowns` are the uncertain links, in the order of their names, and then the block's new ones.
 
@@ -109,7 +99,6 @@ class DrawnMap:
             seed = np.random.SeedSequence(self.settings.seed, spawn_key=(chunk.purpose, chunk.number, *key))
             return np.random.default_rng(seed)
 
-        _keep_freed_memory()
         levels = np.empty((len(self.unknowns), chunk.size))
         streams(0).random(out=levels[: self._old_count])
         if len(levels) > self._old_count:
