@@ -2,6 +2,7 @@
 
 import sys
 from importlib import import_module
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -58,8 +59,17 @@ def short(number: float) -> str:
     return f"{number:,.0f}" if abs(number) >= 100 else f"{number:.3g}"
 
 
-print("| job | against | ours | theirs | ratio | target |\n|---|---|---|---|---|---|")
-for name in sys.argv[1:] or NAMES:
+def print_group(name: str) -> None:
     with TemporaryDirectory() as folder:
         for row in import_module(f"benchmarks.{name}").compare(Path(folder)):
             print(f"| {' | '.join([row.job, row.against, *cells(row)])} |", flush=True)
+
+
+print("| job | against | ours | theirs | ratio | target |\n|---|---|---|---|---|---|", flush=True)
+for name in sys.argv[1:] or NAMES:
+    # In a process of its own, a group gives the same figures alone as after the others.
+    group = get_context("fork").Process(target=print_group, args=[name])
+    group.start()
+    group.join()
+    if group.exitcode:
+        sys.exit(f"the group {name} failed")

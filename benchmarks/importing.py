@@ -27,7 +27,7 @@ def compare(folder: Path) -> Iterator[Comparison]:
     causes, effects = np.divmod(random.choice(100_000**2, 1_000_000, replace=False), 100_000)
     rows = zip(causes.tolist(), effects.tolist(), random.uniform(-1, 1, len(causes)).tolist(), strict=True)
     large.write_text("from,to,weight\n" + "".join("c{},c{},{:.4f}\n".format(*row) for row in rows))
-    times = fastest(process(CM, "run", large), process(sys.executable, "-c", _BARE_LOOP, large), repeats=3)
+    times = fastest(process(CM, "run", large), process(sys.executable, "-c", _BARE_LOOP, large))
     job = f"cm run, 1,000,000 links in CSV ({peak_gigabytes(CM, 'run', large):.2f} GB)"
     yield Comparison(job, "pandas and a bare sparse loop", *times, target=4)
 
