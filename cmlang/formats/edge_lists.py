@@ -125,6 +125,8 @@ def read_edge_list(
     table, layout = _link_table(grid, layout, numbers)
     if layout.guessed:
         hint = "head them from, to and weight to make sure"
+        if not table.rows:
+            raise error("these columns hold only notes, and no link", table.header_place(layout.source), hint)
         report.warn("these columns are read as cause, effect and weight", table.place(0, layout.source), hint)
     else:
         table.refuse_overhang()

@@ -127,6 +127,9 @@ def read_questions(grid: Grid, header_row: int, numbers: NumberReader, report: R
     # An expert who answered only the first question looks like a note under the table.
     rest = range(max(table.rows, default=header_row) + 1, len(grid.rows))
     rows = table.rows + [row for row in rest if term_of(grid.cell(row, columns[0]))]
+    if not rows:
+        hint = "put each expert's ratings in a row under the questions"
+        raise error("nobody has answered this survey", table.header_place(columns[0]), hint)
     negative = {column: bool(found["minus"]) for column, found in asked.items()}
     return [
         _expert(grid, row, number, questions, negative, concepts) for number, row in enumerate(rows, start=1)

@@ -9,6 +9,7 @@ from cmlang import CmError
 from cmlang.diagnostics import Report
 from cmlang.formats.reading import read_maps
 from cmlang.formats.selection import Selection
+from tests.formats.support import refusal, written
 from tests.tables.samples import write_ods, write_text, write_xlsx
 
 LINKS = [("Rain", "Crop yield", 0.6), ("Crop yield", "Income", 0.75), ("Income", "Rain", -0.25)]
@@ -215,3 +216,7 @@ def test_a_run_agrees_with_a_bare_loop(tmp_path):
 def test_a_small_matrix_of_words_is_not_taken_for_a_list(tmp_path):
     path = write_text(tmp_path, "cause of,Rain,Crop\nRain,none,0.5\nCrop,weak,0\n")
     assert links(path) == [("Rain", "Crop", 0.5), ("Crop", "Rain", "weak")]
+
+
+def test_a_guessed_list_whose_rows_are_all_notes_is_refused(tmp_path):
+    assert "only notes, and no link" in refusal(written(tmp_path, "map.csv", ",a,b,c\n,,unit,\n* note,x,0"))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.formats.support import refusal, written
 from tests.resolve.folder import Folder, weights
 
 TICKS = ["From", "To", "-VH", "-H", "-M", "-L", "-VL", "NA", "+VL", "+L", "+M", "+H", "+VH", "Unsure"]
@@ -94,3 +95,8 @@ def test_ticks_for_strength_beside_a_column_of_signs(folder):
 def test_unclear_ticks_are_refused(folder, lines, words):
     folder.write("s.csv", *lines)
     assert words in str(folder.errors('use "s.csv"')[0])
+
+
+def test_a_survey_with_no_answer_to_any_question_is_refused(tmp_path):
+    path = written(tmp_path, "survey.csv", "mood;a -> b (+);b -> a (-)\nVH;")
+    assert "nobody has answered" in refusal(path)
