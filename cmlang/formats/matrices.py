@@ -3,19 +3,20 @@
 import re
 from array import array
 from collections import Counter
+from collections.abc import Callable, Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from cmlang import limits
 from cmlang.diagnostics import Place, Report, error
 from cmlang.formats.map_file import LinkColumns, MapFile, clean_name, distinct_names, refuse_too_many
-from cmlang.formats.weights import WEIGHT_HINT, is_link, read_weights
+from cmlang.formats.matrix_layout import Layout, loose_label
+from cmlang.formats.weights import WEIGHT_HINT, is_link, is_weight, is_worded_link, read_weights, sign_of
 from cmlang.syntax.tree import ConceptRow
-from cmlang.tables.grid import Cell, Grid, filled, is_blank, text_of
+from cmlang.tables.grid import Cell, Grid, filled, text_of
 from cmlang.tables.numbers import NumberReader, is_missing, is_number
-from cmlang.tables.table import MOST_TITLE_ROWS, Table, first_rows, key_of
+from cmlang.tables.table import Table, key_of
 from cmlang.text import did_you_mean, link_text, spell
 
 _SUMMARY = re.compile(r"(grand|row|col(umn)?)?(totals?|sums?)|mean|average|(in|out)-?degree|centrality")
@@ -23,81 +24,11 @@ _ZERO = re.compile(r"-?0(?:[.,]0+)?(?:e\+00)?")
 _LEFT_OUT = "a concept needs both a row and a column"
 
 
-class Layout(NamedTuple):
-    """`label_column` is None where the rows have no labels. `shift` is as in Table."""
-
-    header_row: int
-    label_column: int | None
-    shift: int = 0
-
-
-def _loose(cell: Cell) -> str:
-    """R turns `Fish (North)` into Fish..North. and 1 into X1, but only in the header."""
-    text = clean_name(text_of(cell))
-    return re.sub(r"^x(?=\d)", "", re.sub(r"[!-/:-@\[-`{-~]", "", key_of(text))) or text
-
-
-def find_matrix(grid: Grid) -> Layout | None:
-    """The header is the row whose labels come again down one of the first columns."""
-    candidates = first_rows(grid)
-    left = min((filled(grid.rows[row])[0] for row in candidates), default=0)
-    best, layout, loose = 0, None, cache(_loose)
-    for column in range(left, left + 3):
-        last_seen = {_loose(grid.cell(row, column)): row for row in range(min(len(grid.rows), 20_000))}
-        for row in candidates:
-            corner = loose(grid.cell(row, column))
-            labels_right = set(map(loose, set(grid.rows[row][column + 1 :]))) - {""}
-            matches = sum(last_seen.get(label, -1) > row for label in {corner, *labels_right} if label)
-            enough = matches > best and 2 * matches >= len(labels_right) > 0
-            if enough and _is_header(grid, row, column, last_seen):
-                widest = max(len(cells) for cells in grid.rows[row : row + MOST_TITLE_ROWS])
-                shift = bool(corner) and corner not in labels_right and last_seen.get(corner, -1) > row
-                if not shift or (column == 0 and widest > filled(grid.rows[row])[-1] + 1):
-                    best, layout = matches, Layout(row, column, int(shift))
-        if layout and best > 1:
-            break
-    return layout or _without_labels(grid, candidates)
-
-
-def _is_header(grid: Grid, row: int, column: int, last_seen: dict[str, int]) -> bool:
-    """A row of weights can match the numbers under it by chance, so numbers must do more to be labels."""
-    cells = [cell for cell in grid.rows[row][column + 1 :] if not is_blank(cell)]
-    numbers = [cell for cell in cells if is_number(cell)]
-    found = [cell for cell in cells if last_seen.get(_loose(cell), -1) > row]
-    if len(numbers) - sum(map(is_number, found)) > 1:
-        return False
-    if not numbers or (2 * len(numbers) <= len(cells) and not all(map(is_number, found))):
-        return True
-    corner = grid.cell(row, column)
-    labels = [_loose(cell) for cell in (corner, *numbers)]
-    above = (cells[column : column + 3] for cells in grid.rows[:row])
-    return (
-        len(set(labels)) == len(labels) > 2
-        and len(found) > 1
-        and not any(text_of(cell).startswith(("-", "0.", "0,")) for cell in (corner, *numbers))
-        and not any(map(is_number, grid.rows[row][:column]))
-        and not any(sum(map(is_number, cells)) > 1 for cells in above)
-        and _without_labels(grid, [at for at in first_rows(grid) if at < row]) is None
-    )
-
-
-def _without_labels(grid: Grid, candidates: list[int]) -> Layout | None:
-    """R's fcm and FCMpy keep a header over a square of numbers, at most with row numbers beside it."""
-    for row in candidates:
-        columns = filled(grid.rows[row])
-        if len(columns) > 1 and not any(map(is_number, grid.rows[row])):
-            body = [cells for cells in grid.rows[row + 1 :] if filled(cells)]
-            if len(body) != len(columns) or any(filled(cells)[-1] > columns[-1] for cells in body):
-                continue
-            beside = [text_of(cell) for cells in body for cell in cells[: columns[0]] if not is_blank(cell)]
-            in_order = any(beside == [str(first + at) for at in range(len(beside))] for first in (0, 1))
-            if in_order and all(is_number(cell) or is_missing(cell) for cells in body for cell in cells):
-                return Layout(row, None)
-    return None
-
-
 def read_matrix(grid: Grid, layout: Layout, numbers: NumberReader, report: Report) -> MapFile:
-    table = Table(grid, layout.header_row, numbers, layout.shift)
+    def is_entry(row: Sequence[Cell]) -> bool:
+        return layout.label_column is None or all(is_weight(row[column]) for column in filled(row))
+
+    table = Table(grid, layout.header_row, numbers, layout.shift, is_entry)
     first = 0 if layout.label_column is None else layout.label_column + 1
     columns = [column for column in range(first, len(table.header)) if table.header[column]]
     labels: dict[int, str] = {}
@@ -165,7 +96,7 @@ def _match(
     labels = table.texts(label_column)
     own_row: dict[int, int] = {}
     free = {row: label for row, label in enumerate(labels) if label}
-    for same in (clean_name, key_of, _loose):
+    for same in (clean_name, key_of, loose_label):
         waiting: dict[str, list[int]] = {}
         for row, label in free.items():
             waiting.setdefault(same(label), []).append(row)
@@ -174,14 +105,15 @@ def _match(
                 own_row[column] = rows.pop(0)
                 del free[own_row[column]]
     spare = [column for column in columns if column not in own_row]
-    matched = set(own_row.values())
+    matched, holds_weight = set(own_row.values()), _weight_test(table, own_row)
+    spare_names = [table.header[column] for column in spare]
     for row, label in enumerate(labels):
         if row not in matched:
-            _spare_row(table, row, label, label_column, [table.header[column] for column in spare], report)
+            _spare_row(table, row, label, label_column, spare_names, holds_weight, report)
     for column in sorted(
         {*spare, *(c for c in range(label_column + 1, max(columns)) if not table.header[c])}
     ):
-        _spare_column(table, column, sorted(matched), report)
+        _spare_column(table, column, sorted(matched), holds_weight, report)
     repeated = Counter(map(clean_name, labels))
     better = {
         column: labels[row]
@@ -189,6 +121,25 @@ def _match(
         if repeated[clean_name(table.header[column])] == 0
     }
     return dict(sorted(own_row.items())), better
+
+
+def _weight_test(table: Table, own_row: dict[int, int]) -> Callable[[Cell], bool]:
+    """For cells outside the matched rows and columns. Beside a matrix of numbers, `high` is only a remark."""
+
+    @cache
+    def inside() -> tuple[bool, bool]:
+        cells = {table.grid.cell(table.rows[row], column) for row in own_row.values() for column in own_row}
+        links = [cell for cell in cells if is_link(cell) and not _ZERO.fullmatch(text_of(cell))]
+        dash_is_sign = not links or any("+" in table.grid.rows[row] for row in table.rows)
+        return bool(links) and all(map(is_number, links)), dash_is_sign
+
+    def holds_weight(cell: Cell) -> bool:
+        if not (is_worded_link(cell) or sign_of(cell)):
+            return is_number(cell)
+        only_numbers, dash_is_sign = inside()
+        return not only_numbers and (dash_is_sign or not is_missing(cell))
+
+    return holds_weight
 
 
 def _drop_totals(table: Table, own_row: dict[int, int], report: Report) -> None:
@@ -213,10 +164,16 @@ def _drop_totals(table: Table, own_row: dict[int, int], report: Report) -> None:
 
 
 def _spare_row(
-    table: Table, row: int, label: str, label_column: int, spare: list[str], report: Report
+    table: Table,
+    row: int,
+    label: str,
+    label_column: int,
+    spare: list[str],
+    holds_weight: Callable[[Cell], bool],
+    report: Report,
 ) -> None:
     cells = table.grid.rows[table.rows[row]][label_column + 1 :]
-    if _SUMMARY.fullmatch(key_of(label)) or not any(map(is_number, cells)):
+    if _SUMMARY.fullmatch(key_of(label)) or not any(map(holds_weight, cells)):
         if label:
             report.warn(
                 f"the row {spell(label)} is left out, since no column has that name",
@@ -237,17 +194,19 @@ def _spare_row(
     raise error(f"the row {spell(label)} has no column of that name", table.place(row, label_column), hint)
 
 
-def _spare_column(table: Table, column: int, rows: list[int], report: Report) -> None:
+def _spare_column(
+    table: Table, column: int, rows: list[int], holds_weight: Callable[[Cell], bool], report: Report
+) -> None:
     name, cells = table.header[column], table.cells(column)
-    numeric = [row for row in rows if is_number(cells[row])]
-    if numeric and not name:
+    weighted = [row for row in rows if holds_weight(cells[row])]
+    if weighted and not name:
         raise error(
-            "this weight is in a column with no name", table.place(numeric[0], column), "name the column"
+            "this weight is in a column with no name", table.place(weighted[0], column), "name the column"
         )
-    if numeric and not _SUMMARY.fullmatch(key_of(name)):
+    if weighted and not _SUMMARY.fullmatch(key_of(name)):
         hint = "if it is a concept, add a row with its name, which may be empty; if not, delete the column"
         raise error(
-            f"the column {spell(name)} has numbers, but no row of that name", table.header_place(column), hint
+            f"the column {spell(name)} has weights, but no row of that name", table.header_place(column), hint
         )
     if name:
         report.warn(

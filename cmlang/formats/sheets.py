@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cmlang.diagnostics import FilePlace, Place, Report, error
 from cmlang.formats import edge_lists, matrices, surveys
 from cmlang.formats.map_file import MapFile
+from cmlang.formats.matrix_layout import find_matrix
 from cmlang.formats.selection import Selection
 from cmlang.tables.files import grids_in, named_sheet, sheet_names
 from cmlang.tables.grid import CellPlace, Grid, is_blank
@@ -41,7 +42,7 @@ def read_sheets(path: Path, content: bytes, selection: Selection, report: Report
             )
         layout = listing or edge_lists.guess_edge_list(grid)
         # A matrix may have concepts called cause and effect, but then they label its rows too.
-        if (not layout or _labels_rows(grid, layout)) and (matrix := matrices.find_matrix(grid)):
+        if (not layout or _labels_rows(grid, layout)) and (matrix := find_matrix(grid)):
             return _Sheet(grid, lambda: [matrices.read_matrix(grid, matrix, numbers, report)])
         if layout:
             return _Sheet(grid, lambda: [edge_lists.read_edge_list(grid, layout, others, numbers, report)])

@@ -70,7 +70,9 @@ def test_weights_are_not_taken_for_labels(tmp_path, beside):
     assert weights(model) == {("a", "b"): 1, ("b", "c"): -1, ("c", "a"): 1}
 
 
-@pytest.mark.parametrize("text", ["0,1\n1,0", "0,1,0\n0,0,-1\n1,0,0", ",a,b\n2,0,1\n1,0.5,0"])
+@pytest.mark.parametrize(
+    "text", ["0,1\n1,0", "0,1,0\n0,0,-1\n1,0,0", ",a,b\n2,0,1\n1,0.5,0", ",weak\nweak,", "+,+\n+,+\n+,+"]
+)
 def test_rows_that_cannot_be_named_are_refused(tmp_path, text):
     assert "holds no map" in refusal(written(tmp_path, "map.csv", text))
 
@@ -98,12 +100,30 @@ def test_three_numbers_in_a_cell_run_at_the_middle_one(tmp_path):
         ("0.75", "much", '"much" is not a weight, for rain -> crop'),
         ("\nprice,", "\nprise,", "did you mean price?"),
         ("\nprice,", "\n,", "weights but no label"),
-        ("\nprice,0,0.25,0", "", "the column price has numbers, but no row"),
+        ("\nprice,0,0.25,0", "", "the column price has weights, but no row"),
         ("0.75", "0,75", "more cells than the header"),
     ],
 )
 def test_what_could_give_a_wrong_link_is_refused(tmp_path, old, new, cause):
     assert cause in refusal(written(tmp_path, "map.csv", CLEAN.replace(old, new)))
+
+
+@pytest.mark.parametrize("word", ["strong", "+", "0.2..0.4"])
+def test_a_misspelt_row_of_words_is_named(tmp_path, word):
+    text = f",rain,crop\nrian,,{word}\ncrop,{word},"
+    assert "did you mean rain?" in refusal(written(tmp_path, "map.csv", text))
+
+
+def test_words_beside_a_matrix_of_numbers_are_remarks(tmp_path):
+    model = load(tmp_path, "\n".join([f"{HEADER},certainty", *(f"{row},high" for row in ROWS)]))
+    assert weights(model) == LINKS
+    assert "certainty is left out" in warnings(model)
+
+
+@pytest.mark.parametrize("corner", [",", "", "Group,weak,strong\n,"])
+def test_concepts_may_be_called_as_weights_are(tmp_path, corner):
+    model = load(tmp_path, f"{corner}H,Low\nH,0,0.5\nLow,-1,0")
+    assert weights(model) == {("H", "Low"): 0.5, ("Low", "H"): -1}
 
 
 def cells(text):
@@ -134,3 +154,7 @@ def test_a_double_minus_among_signs_is_not_taken_for_a_blank(tmp_path):
     (tmp_path / "signs.csv").write_text(",a,b,c\na,,+,--\nb,-,,\nc,,+,\n")
     with pytest.raises(cmlang.CmError, match="cell D2"):
         cmlang.load(tmp_path / "signs.csv")
+
+
+def test_a_last_row_without_a_label_or_a_link_is_still_a_concept(tmp_path):
+    assert weights(load(tmp_path, "a,b\n0,0.5\nn/a,")) == {("a", "b"): 0.5}
