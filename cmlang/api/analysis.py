@@ -140,7 +140,7 @@ def simplified(
     if by_lines:
         text = with_prunes(moved_to(checked.document, Path(name)), map.concepts.names, rules)
         written: Checked | None = _read(name, text)
-        notes += _line_notes(checked)
+        notes += _line_notes(checked, chooses)
     else:
         written = _in_own_words(checked, simpler, name)
     if written is None and map.predictions:
@@ -181,11 +181,11 @@ def simplified(
     return Study(data, pruning_sections(data))
 
 
-def _line_notes(checked: Checked) -> list[str]:
+def _line_notes(checked: Checked, chooses: bool) -> list[str]:
     notes = []
     if checked.learned:
         notes.append("Each ? stays and prune lines drop the links, so the other weights keep their error.")
-    if any(network.strongest for network in checked.stated.networks.values()):
+    if chooses:
         notes.append("The link lines stay beside the prune lines, so strongest chooses the same inputs.")
     if any(panel.groups for panel in checked.model.map.panels):
         notes.append("Prune lines judge each group by its own weights, so a group may drop other links.")

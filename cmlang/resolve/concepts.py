@@ -43,8 +43,8 @@ def _position(cursor: Cursor) -> tuple[float, ...]:
 
 def _history(cursor: Cursor) -> tuple[float, ...]:
     """Written in the order of time, with ? for a gap, and kept with the latest first."""
-    call = cursor.take(Call, "a history")
-    inside = Cursor(call.arguments.items, call.span._replace(end=call.span.end - 1), "history (450, ?, 600)")
+    inside = cursor.inside(cursor.take(Call, "a history").arguments)
+    inside.usage = "history (450, ?, 600)"
     values = [np.nan if inside.accept("?") else inside.number() for _ in inside.each()]
     inside.end()
     return tuple(reversed(values))

@@ -22,17 +22,21 @@ _OPENING_BYTES = 2**19
 
 
 def read_grids(path: Path, wanted_at: Place | None) -> list[Grid]:
-    return grids_in(read_bytes(path, wanted_at), path, wanted_at)
+    content = read_bytes(path, wanted_at)
+    if len(content) > limits.TABLE_CELLS and path.suffix.lower() not in WORKBOOK_SUFFIXES:
+        opening_rows(str(path), with_ascii_signs(content))
+    return grids_in(content, path, wanted_at)
 
 
 def grids_in(content: bytes, path: Path, wanted_at: Place | None) -> list[Grid]:
-    """The one grid of a text file, or each worksheet that holds anything."""
+    """The one grid of a text file, or each worksheet that holds anything.
+
+    A large text file must have been through `opening_rows`, which counts its cells.
+    """
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         from cmlang.tables.workbooks import read_workbook
 
         return read_workbook(str(path), content)
-    if len(content) > limits.TABLE_CELLS:
-        opening_rows(str(path), with_ascii_signs(content))
     return [_delimited(str(path), decoded(content, path, wanted_at, ANY_ENCODING))]
 
 
